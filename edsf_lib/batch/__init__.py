@@ -1,0 +1,1 @@
+"""Trials, notebook runs, sweeps and the book build."""

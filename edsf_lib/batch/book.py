@@ -1,0 +1,150 @@
+"""Builds the static book from executed notebooks."""
+
+import base64
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from edsf_lib.io.records import MEDIA_TYPE, read_record
+from edsf_lib.report.published import anchor, title
+from edsf_lib.report.scorecard import scorecard
+from edsf_lib.report.verdicts import short
+from edsf_lib.shipped import NOTEBOOKS, ROOT
+
+QUICK_BANNER = "Quick book: reduced runs, not comparable with the documents."
+_MARKER = ".edsf-book"
+
+
+def _raw(html: str) -> str:
+    return "```{raw} html\n" + html.replace("`", "&#96;") + "\n```"
+
+
+def _colab_hint(repository: dict[str, str]) -> str:
+    """Colab opens the notebook on a bare machine, and a static site cannot install anything there."""
+    install = f"%pip install -q git+{repository['url']}@{repository['branch']}"
+    return f"````{{dropdown}} On Colab, run this first\n```\n{install}\n```\n````"
+
+
+def _as_page(notebook: dict[str, Any], path: Path, notes: list[str]) -> None:
+    """Write a notebook with its outputs as page content, and its answer under its question."""
+    cells: list[dict[str, Any]] = []
+    answers: list[str] = []
+    for number, cell in enumerate(notebook["cells"]):
+        cells.append(cell)
+        blocks, kept = [], []
+        for index, output in enumerate(cell.get("outputs", ())):
+            data, metadata = output.get("data", {}), output.get("metadata", {})
+            if "image/png" in data:
+                image = path.with_name(f"{path.stem}-{number}-{index}.png")
+                image.write_bytes(base64.b64decode("".join(data["image/png"])))
+                blocks.append(f"```{{image}} {image.name}\n:alt: {json.dumps(metadata['image/png']['alt'])}\n```")
+            elif "edsf" in metadata or MEDIA_TYPE in data:
+                (answers if metadata.get("edsf") == "answer" else blocks).append(_raw("".join(data["text/html"])))
+            elif "".join(data.get("text/plain", "not a spent progress line")):
+                kept.append(output)
+        if cell["cell_type"] == "code":
+            cell["outputs"] = kept
+        if blocks:
+            cells.append(_markdown(f"shown-{number}", blocks))
+    cells.insert(1, _markdown("answer", answers + notes))
+    path.write_text(json.dumps(notebook | {"cells": cells}))
+
+
+def _markdown(name: str, blocks: list[str]) -> dict[str, Any]:
+    return {"cell_type": "markdown", "id": name, "metadata": {}, "source": "\n\n".join(blocks)}
+
+
+def _scorecard_html(rows: list[dict[str, Any]]) -> str:
+    lines = []
+    for row in rows:
+        name, ours = escape(title(row["id"])), row["ours"] or {}
+        link = (
+            f'<a href="../notebooks/{row["notebook"]}.html#{anchor(row["id"])}">{name}</a>' if row["notebook"] else name
+        )
+        numbers = [
+            f"{what}: {short(row['published'][what])} → {short(v)}" for what, v in ours.items() if isinstance(v, float)
+        ]
+        details = numbers or list(ours)
+        more = f" (and {len(details) - 2} more)" if len(details) > 2 else ""
+        cells = (f"{link}<br><small>{row['id']}</small>", row["verdict"], escape("; ".join(details[:2])) + more)
+        lines.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
+    head = "<tr><th>item</th><th>verdict</th><th>published → ours, or the claim checked</th></tr>"
+    return _raw(f'<table class="table edsf-scorecard"><thead>{head}</thead><tbody>{"".join(lines)}</tbody></table>')
+
+
+def tally(rows: list[dict[str, Any]]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(row["verdict"] for row in rows).most_common())
+
+
+def _substitutions(results: Path, pages: Path) -> dict[str, str]:
+    """What pages write as {{ name }}: the scorecard, each notebook's metrics, and benchmark results."""
+    rows = scorecard(results)
+    values = {"scorecard": _scorecard_html(rows), "tally": tally(rows)}
+    for path in results.glob("*.ipynb"):
+        metrics = read_record(path)["metrics"]
+        values |= {f"{path.stem}.{name}": "–" if value is None else short(value) for name, value in metrics.items()}
+    return values | {f"measured.{path.stem}": path.read_text("utf-8") for path in (pages / "measured").glob("*.md")}
+
+
+def _configuration(quick: bool) -> dict[str, Any]:
+    config = yaml.safe_load((ROOT / "_config.yml").read_bytes())
+    if quick:
+        config["html"]["announcement"] = QUICK_BANNER
+    if repository := os.environ.get("GITHUB_REPOSITORY"):
+        url = f"{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}"
+        config["repository"] = {"url": url, "branch": os.environ.get("GITHUB_REF_NAME", "main")}
+        config["html"]["use_repository_button"] = True
+        config["launch_buttons"] = {
+            "binderhub_url": "https://mybinder.org",
+            "colab_url": "https://colab.research.google.com",
+            "notebook_interface": "jupyterlab",
+        }
+    return config
+
+
+def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Path:
+    """Build into out/html, with warnings as errors, from the notebooks in `results`. Returns the first page."""
+    site, config = out / "html", _configuration(quick)
+    if site.exists() and any(site.iterdir()) and not (site / _MARKER).exists():
+        raise ValueError(f"{site} holds files that are not a built book; choose another output folder")
+    with tempfile.TemporaryDirectory(prefix="edsf") as folder:
+        stage = Path(folder)
+        shutil.copytree(ROOT / "book", stage / "book", copy_function=shutil.copyfile)
+        shutil.copyfile(ROOT / "_toc.yml", stage / "_toc.yml")
+        (stage / "_config.yml").write_text(yaml.safe_dump(config))
+        values = _substitutions(results, stage / "book")
+        for page in (stage / "book").glob("*.md"):
+            page.write_text(re.sub(r"\{\{ ([\w.]+) \}\}", lambda m: values[m[1]], page.read_text("utf-8")), "utf-8")
+        (stage / "notebooks").mkdir()
+        notes = [_colab_hint(config["repository"])] if "repository" in config else []
+        for path in results.glob("*.ipynb"):
+            _as_page(json.loads(path.read_bytes()), stage / "notebooks" / path.name, notes)
+        command = [
+            sys.executable,
+            "-c",
+            "from jupyter_book.cli.main import main; main()",
+            "build",
+            "-W",
+            "--keep-going",
+            "-q",
+            ".",
+        ]
+        build = subprocess.run(command, cwd=stage, capture_output=True, text=True)
+        if build.returncode:
+            raise ValueError(f"the book did not build:\n{build.stderr[-3000:]}")
+        for path in results.glob("*.ipynb"):  # readers download the notebook itself, not its page form
+            shutil.copyfile(path, stage / "_build/html/_sources/notebooks" / path.name)
+        (stage / "_build/html" / _MARKER).touch()
+        shutil.rmtree(site, ignore_errors=True)
+        shutil.copytree(stage / "_build/html", site)
+    return site / "index.html"

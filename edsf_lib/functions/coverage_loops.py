@@ -1,0 +1,70 @@
+"""Compiled loops over a coverage function's rows. Item i covers indices[indptr[i] : indptr[i + 1]]."""
+
+import numpy as np
+from numba import njit
+
+
+@njit(cache=True)
+def cover_counts(indptr: np.ndarray, indices: np.ndarray, x: np.ndarray, elements: int) -> np.ndarray:
+    counts = np.zeros(elements)
+    for item in np.flatnonzero(x):
+        for entry in range(indptr[item], indptr[item + 1]):
+            counts[indices[entry]] += x[item]
+    return counts
+
+
+@njit(cache=True, inline="always")
+def _row_sum(indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, item: int) -> float:
+    total = 0.0
+    for entry in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
+        total += worth[np.uint64(indices[entry])]  # unsigned, to skip the test for a negative index
+    return total
+
+
+@njit(cache=True)
+def row_sums(indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, items: np.ndarray) -> np.ndarray:
+    return np.array([_row_sum(indptr, indices, worth, item) for item in items], dtype=np.float64)
+
+
+@njit(cache=True)
+def best_item(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    worth: np.ndarray,
+    gains: np.ndarray,
+    allowed: np.ndarray,
+    costs: np.ndarray | None,
+    highest: float,
+) -> int:
+    """The first item of greatest gain per cost, which is known to be at most `highest`.
+
+    `gains` holds upper bounds, and only those that could still win are brought up to date.
+    """
+    best, best_score = -1, -1.0
+    for item in range(len(gains)):
+        cost = 1.0 if costs is None else costs[item]
+        if gains[item] / cost > best_score and allowed[item]:
+            gains[item] = _row_sum(indptr, indices, worth, item)
+            if gains[item] / cost > best_score:
+                best, best_score = item, gains[item] / cost
+                if best_score >= highest:
+                    break
+    return best
+
+
+@njit(cache=True)
+def add_best_items(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    worth: np.ndarray,
+    gains: np.ndarray,
+    allowed: np.ndarray,
+    x: np.ndarray,
+    count: int,
+) -> None:
+    highest = np.inf
+    for _ in range(count):
+        item = best_item(indptr, indices, worth, gains, allowed, None, highest)
+        x[item], allowed[item], highest = True, False, gains[item]
+        for entry in range(indptr[item], indptr[item + 1]):
+            worth[indices[entry]] = 0

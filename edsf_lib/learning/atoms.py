@@ -1,0 +1,187 @@
+"""An EDSF as a sparse, non-negative sum of atoms, grown by column generation.
+
+An atom is a group of items T with a cap c: min(|S & T|, c) for c >= 1, so c = 1 is "any of T".
+Cap 0 stands for "all of T", the minimum of its items, which expresses complements.
+"""
+
+import warnings
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+from sklearn.linear_model import lasso_path
+
+from edsf_lib.functions.network import ConcaveNetwork, Layer
+
+ALL = 0
+EXACT = 1e-3  # a residual that leaves nothing to learn
+
+
+def _features(X: np.ndarray, groups: np.ndarray, caps: np.ndarray) -> np.ndarray:
+    """Atom values (rows, atoms), for groups (n, atoms)."""
+    counts = X @ groups
+    counts -= np.where(caps == ALL, groups.sum(0) - 1, 0).astype(counts.dtype)
+    return np.clip(counts, 0, np.maximum(caps, 1).astype(counts.dtype), out=counts)
+
+
+class _Sum:
+    """A ridge fit with positive coefficients. Atoms that would turn negative are dropped."""
+
+    def __init__(self, X: np.ndarray, y: np.ndarray, groups: np.ndarray, caps: np.ndarray, ridge: float) -> None:
+        features = _features(X, groups, caps).astype(float)
+        means = features.mean(0)
+        features -= means
+        gram = features.T @ features + ridge * np.eye(len(caps))
+        moments, kept = features.T @ y, np.arange(len(caps))
+        while True:
+            self.root = cholesky(gram[np.ix_(kept, kept)], lower=True, check_finite=False)
+            self.coefficients = cho_solve((self.root, True), moments[kept], check_finite=False)
+            if (self.coefficients > 1e-7).all():
+                break
+            kept = kept[self.coefficients > 1e-7]
+        self.X, self.y, self.ridge, self.groups, self.caps = X, y, ridge, groups[:, kept], caps[kept]
+        self.features = features[:, kept]
+        self.bias = y.mean() - means[kept] @ self.coefficients
+        self.residual = y - y.mean() - self.features @ self.coefficients
+
+    def with_atoms(self, groups: np.ndarray, caps: np.ndarray) -> "_Sum":
+        return _Sum(self.X, self.y, np.hstack([self.groups, groups]), np.append(self.caps, caps), self.ridge)
+
+    def promise(self, groups: np.ndarray, caps: np.ndarray) -> np.ndarray:
+        """The signed root of the squared error that each new atom would remove, after refitting."""
+        new = _features(self.X, groups, caps)
+        new -= new.mean(0)
+        overlap = self.features.T.astype(np.float32) @ new
+        known = solve_triangular(self.root.astype(np.float32), overlap, lower=True, check_finite=False)
+        novelty = np.maximum(np.einsum("ij,ij->j", new, new) - np.einsum("ij,ij->j", known, known), 0)
+        return self.residual.astype(np.float32) @ new / np.sqrt(novelty + self.ridge + 1e-3)
+
+    def network(self) -> ConcaveNetwork:
+        n = len(self.groups)
+        if not len(self.caps):
+            return ConcaveNetwork([Layer(np.zeros((n, 1)), self.bias)])
+        joint = self.caps == ALL
+        capped, together = self.groups[:, ~joint], self.groups[:, joint]
+        members = sparse.eye_array(n, format="csc")[:, np.nonzero(together.T)[1]]
+        hidden = Layer(
+            sparse.hstack([sparse.csr_array(capped), members]),
+            cap=np.concatenate([self.caps[~joint], np.ones(members.shape[1])]),
+            sizes=np.concatenate([np.ones(capped.shape[1]), together.sum(0)]),
+        )
+        weights = np.concatenate([self.coefficients[~joint], self.coefficients[joint]])
+        return ConcaveNetwork([hidden, Layer(weights[:, None], self.bias)])
+
+
+def _climb(X: np.ndarray, residual: np.ndarray, groups: np.ndarray, flips: int = 3) -> np.ndarray:
+    """Flip the item of each "any of" group that most raises its correlation with the residual."""
+    visited = []
+    for _ in range(flips):
+        counts = X @ groups
+        unmet, alone = (counts == 0).astype(np.float32), (counts == 1).astype(np.float32)
+        weighted, met = (
+            u @ (1 - unmet) + np.where(groups > 0, -(X.T * u) @ alone, (X.T * u) @ unmet)
+            for u in (residual, np.ones_like(residual))
+        )
+        best = (weighted / np.sqrt(np.maximum(met - met**2 / len(X), 0) + 0.01)).argmax(0)
+        groups = abs(groups - (np.arange(len(groups))[:, None] == best))
+        visited.append(groups)
+    return np.hstack(visited)
+
+
+def _proposals(fit: _Sum, complements: bool, climbs: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """New atoms: single items, the most promising pairs, and neighbours of the present groups."""
+    X, residual = fit.X, fit.residual.astype(np.float32)
+    singles = np.eye(X.shape[1], dtype=np.float32)
+    centred, (i, j) = X - X.mean(0), np.triu_indices(X.shape[1], 1)
+    interaction = ((centred.T * residual) @ centred)[i, j]
+    groups, caps = [singles], [1] * len(singles)
+    # "All of T" is "any of T" with the items and the residual's sign reversed.
+    for cap, rows, sign in [(1, X, 1), (ALL, 1 - X, -1)][: 1 + complements]:
+        pairs = np.argsort(sign * interaction)[:200]
+        present = rng.permutation(fit.groups[:, fit.caps == cap], axis=1)[:, :climbs]
+        starts = np.hstack([present, singles[:, rng.integers(len(singles), size=climbs)]])
+        groups += [singles[:, i[pairs]] + singles[:, j[pairs]], _climb(rows, sign * residual, starts)]
+        caps += [cap] * (groups[-1].shape[1] + len(pairs))
+    joined, kinds = np.hstack([fit.groups, *groups]), np.concatenate([fit.caps, caps])
+    kinds[joined.sum(0) <= 1] = 1
+    keys = [(bits.tobytes(), cap) for bits, cap in zip(np.packbits(joined.T > 0, axis=1), kinds.tolist())]
+    first_seen = {key: index for index, key in reversed(list(enumerate(keys)))}
+    new = sorted(index for index in first_seen.values() if index >= len(fit.caps))
+    return joined[:, new], kinds[new]
+
+
+def _capped_group(fit: _Sum) -> _Sum:
+    """Add one large capped group, if it explains most of what the single items leave.
+
+    Its effect shows in few rows, so it has to be found before small atoms memorise them.
+    """
+    strong = fit.groups[:, fit.coefficients > fit.coefficients.max(initial=0) / 3]
+    if not 3 <= strong.shape[1] <= 250:
+        return fit
+    base = _Sum(fit.X, fit.y, strong, np.ones(strong.shape[1], int), fit.ridge)
+    everything, all_caps = strong.sum(1, keepdims=True), np.arange(1, min(strong.shape[1], 64))
+    first_cap = all_caps[base.promise(everything.repeat(len(all_caps), axis=1), all_caps).argmax()]
+    score, best = np.sqrt(0.6 * base.residual @ base.residual), None
+    for cap in range(max(1, first_cap - 3), first_cap + 1):  # a smaller group has a lower cap
+        group, reached = everything, -np.inf
+        for _ in range(60):
+            groups = np.hstack([group, abs(group - strong)])
+            scores = base.promise(groups, np.full(groups.shape[1], cap))
+            if scores.max() <= reached + 1e-4:
+                break
+            group, reached = groups[:, [scores.argmax()]], scores.max()
+        if reached > score:
+            score, best = reached, (group, np.array([cap]))
+    return base.with_atoms(*best) if best else fit
+
+
+def _start(X: np.ndarray, y: np.ndarray, ridge: float) -> _Sum:
+    """The additive fit."""
+    X, singles = X.astype(np.float32), np.eye(X.shape[1], dtype=np.float32)
+    if len(X) < 3 * len(singles):  # too few rows for dropping negatives to find the items that matter
+        with warnings.catch_warnings(action="ignore"):  # the support settles long before the lasso converges
+            path = lasso_path(X - X.mean(0), y - y.mean(), eps=0.01, alphas=5, positive=True, max_iter=200)[1]
+        singles = singles[:, path[:, -1] > 0]
+    return _Sum(X, y, singles, np.ones(singles.shape[1], int), ridge)
+
+
+def _grow(fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random.Generator) -> _Sum:
+    """Each round proposes atoms, adds the most promising, and refits."""
+    for _ in range(rounds):
+        if (before := fit.residual.std()) < EXACT:
+            break
+        groups, caps = _proposals(fit, complements, climbs, rng)
+        scores = fit.promise(groups, caps)
+        best = np.argsort(-scores)[: min(80, int((scores > 0).sum()))]
+        fit = fit.with_atoms(groups[:, best], caps[best])
+        if not climbs and fit.residual.std() > 0.99 * before:
+            break
+    return fit
+
+
+def _if_exact(fit: _Sum, atoms_per_row: float) -> _Sum | None:
+    """The fit without its ridge, if that is exact and has few enough atoms."""
+    for _ in range(2):
+        useful = fit.coefficients * fit.features.std(0) > EXACT / 3  # the ridge leaves a dust of tiny atoms
+        fit = _Sum(fit.X, fit.y, fit.groups[:, useful], fit.caps[useful], 1e-6)
+    distinct = len(np.unique(np.packbits(fit.X > 0, axis=1), axis=0))
+    return fit if fit.residual.std() < EXACT and len(fit.caps) + 5 <= atoms_per_row * distinct else None
+
+
+def fit_atoms(
+    X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, complements: bool, rounds: int
+) -> ConcaveNetwork:
+    """Fit y, of unit scale, with groups of any size."""
+    fit = _grow(_capped_group(_start(X, y, 0.03)), rounds, complements, 32, rng)
+    return (_if_exact(fit, 0.25) or fit).network()
+
+
+def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> ConcaveNetwork | None:
+    """An exact fit by single items with one capped group or with pairs, if there is a small one.
+
+    So few such atoms exist that matching twice as many distinct rows is no accident. It needs no
+    held-out rows, which matters when the data only just determine the function.
+    """
+    additive = _start(X, y, 1e-3)
+    fit = _if_exact(_capped_group(additive), 0.5) or _if_exact(_grow(additive, 30, False, 0, rng), 0.5)
+    return fit.network() if fit else None

@@ -1,0 +1,1 @@
+"""Torch modules: the EDSF, exact constructions, baselines and the set autoencoder."""

@@ -1,0 +1,1 @@
+"""Published numbers, verdicts, plots and diagrams."""

@@ -1,0 +1,79 @@
+"""The book's plotting style, and the plots that chapters share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from cycler import cycler
+from matplotlib.figure import Figure
+
+from edsf_lib.report.verdicts import interval
+
+# Okabe and Ito's palette, with a marker per colour. An opaque white ground stays legible in dark mode.
+COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+MARKERS = "os^Dv<>P"
+STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "legend.fontsize": 8.5,
+    "lines.markersize": 4,
+    "savefig.facecolor": "white",
+    "savefig.dpi": 130,
+    "text.parse_math": False,  # an item called $x_$ is a name
+}
+
+
+def panels(columns: int = 1, rows: int = 1, height: float = 2.9, **options: Any) -> tuple[Figure, Any]:
+    """A figure of the page's width, and its axes."""
+    mpl.rcParams.update(STYLE)
+    figure = Figure(figsize=(7.6, height * rows), layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def log_axis(axis: Any, ticks: Iterable[float] | None = None) -> None:
+    """Make `ax.xaxis` or `ax.yaxis` logarithmic, with plain numbers as labels."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    if ticks is not None:
+        axis.set_ticks(list(ticks))
+    elif np.ptp(np.log10(axis.get_view_interval())) < 2.5:
+        axis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_locator(mpl.ticker.NullLocator())
+
+
+def mean_lines(ax: Any, trials: pd.DataFrame, x: str, y: str, by: str) -> None:
+    """One line of means per group, with 95% intervals held within the range of the trials."""
+    for index, (name, group) in enumerate(trials.groupby(by, sort=False)):
+        cells = group.groupby(x)[y]
+        mean, half, colour = cells.mean(), cells.agg(interval), COLOURS[index % len(COLOURS)]
+        ax.plot(mean, marker=MARKERS[index % len(MARKERS)], color=colour, label=str(name))
+        band = np.maximum(mean - half, cells.min()), np.minimum(mean + half, cells.max())
+        ax.fill_between(mean.index, *band, color=colour, alpha=0.15, linewidth=0)
+
+
+def legend_below(figure: Figure, columns: int = 4) -> None:
+    entries = {label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels())}
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+
+
+def training_run(runs: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """The paper's three panels, for one or more fits: the loss, and predicted against true values."""
+    figure, (curve, *scatters) = panels(3, height=2.8)
+    for (name, run), marker in zip(runs.items(), MARKERS):
+        curve.plot(*run["curve"], linewidth=0.8)
+        for ax, part in zip(scatters, ("train", "test")):
+            ax.scatter(*run[f"{part}_points"], s=7, alpha=0.6, marker=marker, linewidths=0, label=name)
+            ax.set(title=f"{part} sets", xlabel="true value", ylabel="predicted value")
+    for ax in scatters:
+        ax.axline((0, 0), slope=1, color="grey", linewidth=0.6)
+    curve.set(title="training loss", xlabel="step", ylabel="L1 loss")
+    log_axis(curve.yaxis)
+    if len(runs) > 1:
+        legend_below(figure)
+    return figure

@@ -1,0 +1,1 @@
+"""Choosing the best set, and sharing items among bidders."""
