@@ -1,0 +1,38 @@
+format: jb-book
+root: book/start
+parts:
+  - caption: Foundations
+    chapters:
+      - file: notebooks/theory
+  - caption: The paper
+    chapters:
+      - file: notebooks/coverage
+      - file: notebooks/r_sweep
+      - file: notebooks/cut
+      - file: notebooks/dsf_baseline
+      - file: notebooks/welfare
+      - file: notebooks/continuous_greedy
+  - caption: The thesis
+    chapters:
+      - file: notebooks/thesis_background
+      - file: notebooks/thesis_autoencoder
+      - file: notebooks/thesis_optimizer
+  - caption: Beyond both
+    chapters:
+      - file: notebooks/better_learning
+      - file: notebooks/real_data
+  - caption: How-to
+    chapters:
+      - file: book/rerun
+      - file: notebooks/your_data
+      - file: book/tables
+      - file: book/sweeps
+  - caption: Reference
+    chapters:
+      - file: book/scorecard
+      - file: book/errata
+      - file: book/api
+      - file: book/command_line
+      - file: book/benchmarks
+      - file: book/architecture
+      - file: book/bibliography

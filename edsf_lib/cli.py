@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import shutil
 import signal
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 
 from edsf_lib.io.parameters import PROFILES, check_parameters, find_notebook
 from edsf_lib.report.scorecard import scorecard
-from edsf_lib.shipped import NOTEBOOKS
+from edsf_lib.shipped import NOTEBOOKS, ROOT
 
 
 def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> bool:
@@ -47,7 +48,8 @@ def _reproduce(args: argparse.Namespace) -> int:
     from joblib import cpu_count
 
     results = (args.out or Path("_build") / args.profile) / "notebooks"
-    runs = {source: check_parameters(source, {}, args.profile) for source in sorted(NOTEBOOKS.glob("*.ipynb"))}
+    chapters = map(find_notebook, re.findall(r"notebooks/(\w+)", (ROOT / "_toc.yml").read_text()))
+    runs = {source: check_parameters(source, {}, args.profile) for source in chapters}
     # A quick notebook mostly imports and draws, so notebooks go side by side; a full one fills the cores itself.
     if quick := args.profile == "quick":
         os.environ.setdefault("EDSF_JOBS", "1")

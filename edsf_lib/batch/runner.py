@@ -70,6 +70,8 @@ def _drive(manager: Any, target: Path, timeout: float | None, environment: Mappi
         )
         client = PapermillNotebookClient(manager, km=kernel, shutdown_kernel="immediate", on_cell_executed=save)
         client.log = _SILENT
+        # Without capture, progress written to the real stderr reaches the terminal.
+        client.extra_arguments = ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"]
         timer = threading.Timer(timeout or threading.TIMEOUT_MAX, lambda: kernel.provisioner.process.kill())  # type: ignore[union-attr]
         timer.daemon = True
         timer.start()
@@ -77,8 +79,6 @@ def _drive(manager: Any, target: Path, timeout: float | None, environment: Mappi
             client.execute(
                 cleanup_kc=True,
                 env={**os.environ, **environment},
-                # Without capture, progress written to the real stderr reaches the terminal.
-                extra_arguments=["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"],
                 stdout=subprocess.DEVNULL,
             )
         finally:

@@ -11,7 +11,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import platformdirs
 from IPython.display import Pretty, display
@@ -25,11 +24,6 @@ from edsf_lib.io.fingerprint import digest, fingerprint, versions
 def grid(**axes: Sequence) -> list[dict[str, Any]]:
     """Every combination of the axes' values."""
     return [dict(zip(axes, values)) for values in product(*axes.values())]
-
-
-def stream(*labels: object) -> np.random.Generator:
-    """A generator that depends on its labels alone, and not on what ran before."""
-    return np.random.default_rng(int(digest(*map(str, labels)), 16))
 
 
 def _exit_with_parent(parent: int) -> None:

@@ -16,6 +16,11 @@ class Split(NamedTuple):
     y_test: np.ndarray
 
 
+def stream(*labels: object) -> np.random.Generator:
+    """A generator that depends on its labels alone, and not on what ran before."""
+    return np.random.default_rng(list("/".join(map(str, labels)).encode()))
+
+
 def all_sets(n_items: int) -> np.ndarray:
     """Every subset, shape (2^n, n). Row m holds the items whose bits are set in m."""
     masks = np.arange(2**n_items, dtype="<u4").view(np.uint8).reshape(-1, 4)
