@@ -1,0 +1,20 @@
+# `edsf book` fills in the pages' results, and the repository's address where there is one.
+title: The EDSF book
+author: the EDSF book's contributors
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, _build, runs]
+execute:
+  execute_notebooks: "off"
+html:
+  home_page_in_navbar: true
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+sphinx:
+  extra_extensions: [sphinx-mathjax-offline]
+  config:
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    html_show_copyright: false
+    html_theme_options:
+      navbar_persistent: [] # otherwise the phone menu is dead and the search bar doubles

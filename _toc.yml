@@ -27,6 +27,7 @@ parts:
       - file: notebooks/your_data
       - file: book/tables
       - file: book/sweeps
+      - file: notebooks/sweep_results
   - caption: Reference
     chapters:
       - file: book/scorecard

@@ -15,6 +15,7 @@ from typing import Any
 
 import yaml
 
+from edsf_lib.io.files import write_atomically
 from edsf_lib.io.records import MEDIA_TYPE, read_record
 from edsf_lib.report.published import anchor, title
 from edsf_lib.report.scorecard import scorecard
@@ -29,23 +30,19 @@ def _raw(html: str) -> str:
     return "```{raw} html\n" + html.replace("`", "&#96;") + "\n```"
 
 
-def _colab_hint(repository: dict[str, str]) -> str:
-    """Colab opens the notebook on a bare machine, and a static site cannot install anything there."""
-    install = f"%pip install -q git+{repository['url']}@{repository['branch']}"
-    return f"````{{dropdown}} On Colab, run this first\n```\n{install}\n```\n````"
-
-
-def _as_page(notebook: dict[str, Any], path: Path, notes: list[str]) -> None:
+def _as_page(notebook: dict[str, Any], path: Path) -> None:
     """Write a notebook with its outputs as page content, and its answer under its question."""
     cells: list[dict[str, Any]] = []
     answers: list[str] = []
+    figures = 0
     for number, cell in enumerate(notebook["cells"]):
         cells.append(cell)
         blocks, kept = [], []
-        for index, output in enumerate(cell.get("outputs", ())):
+        for output in cell.get("outputs", ()):
             data, metadata = output.get("data", {}), output.get("metadata", {})
             if "image/png" in data:
-                image = path.with_name(f"{path.stem}-{number}-{index}.png")
+                figures += 1
+                image = path.with_name(f"{path.stem}-{figures}.png")
                 image.write_bytes(base64.b64decode("".join(data["image/png"])))
                 blocks.append(f"```{{image}} {image.name}\n:alt: {json.dumps(metadata['image/png']['alt'])}\n```")
             elif "edsf" in metadata or MEDIA_TYPE in data:
@@ -56,7 +53,7 @@ def _as_page(notebook: dict[str, Any], path: Path, notes: list[str]) -> None:
             cell["outputs"] = kept
         if blocks:
             cells.append(_markdown(f"shown-{number}", blocks))
-    cells.insert(1, _markdown("answer", answers + notes))
+    cells.insert(1, _markdown("answer", answers))
     path.write_text(json.dumps(notebook | {"cells": cells}))
 
 
@@ -102,7 +99,7 @@ def _configuration(quick: bool) -> dict[str, Any]:
         config["html"]["announcement"] = QUICK_BANNER
     if repository := os.environ.get("GITHUB_REPOSITORY"):
         url = f"{os.environ.get('GITHUB_SERVER_URL', 'https://github.com')}/{repository}"
-        config["repository"] = {"url": url, "branch": os.environ.get("GITHUB_REF_NAME", "main")}
+        config["repository"] = {"url": url, "branch": "launch"}
         config["html"]["use_repository_button"] = True
         config["launch_buttons"] = {
             "binderhub_url": "https://mybinder.org",
@@ -110,6 +107,19 @@ def _configuration(quick: bool) -> dict[str, Any]:
             "notebook_interface": "jupyterlab",
         }
     return config
+
+
+def _write_launch_files(folder: Path, results: Path, url: str) -> None:
+    """What the Binder and Colab buttons open. Only a build knows the address to install the library from."""
+    requirement = f"git+{url}@{os.environ.get('GITHUB_SHA', 'main')}"
+    write_atomically(folder / "requirements.txt", f"{requirement}\n")
+    write_atomically(folder / "runtime.txt", "python-3.11\n")
+    install = f'import importlib.util\n\nif not importlib.util.find_spec("edsf_lib"):\n    %pip install -q {requirement}'
+    cell = _markdown("install", [install]) | {"cell_type": "code", "execution_count": None, "outputs": []}
+    for path in results.glob("*.ipynb"):
+        notebook = json.loads(path.read_bytes())
+        notebook["cells"].insert(1, cell)
+        write_atomically(folder / "notebooks" / path.name, json.dumps(notebook))
 
 
 def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Path:
@@ -126,9 +136,8 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
         for page in (stage / "book").glob("*.md"):
             page.write_text(re.sub(r"\{\{ ([\w.]+) \}\}", lambda m: values[m[1]], page.read_text("utf-8")), "utf-8")
         (stage / "notebooks").mkdir()
-        notes = [_colab_hint(config["repository"])] if "repository" in config else []
         for path in results.glob("*.ipynb"):
-            _as_page(json.loads(path.read_bytes()), stage / "notebooks" / path.name, notes)
+            _as_page(json.loads(path.read_bytes()), stage / "notebooks" / path.name)
         command = [
             sys.executable,
             "-c",
@@ -147,4 +156,6 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
         (stage / "_build/html" / _MARKER).touch()
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(stage / "_build/html", site)
+    if "repository" in config:
+        _write_launch_files(out / "launch", results, config["repository"]["url"])
     return site / "index.html"

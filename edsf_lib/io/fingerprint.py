@@ -1,6 +1,7 @@
 """Digests of code, so that changed code never meets an old result. Comments and layout do not count."""
 
 import ast
+import dis
 import hashlib
 import sys
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from typing import Any
 from edsf_lib.shipped import PACKAGE
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "networkx")
+_GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
 def digest(*parts: object) -> str:
@@ -106,7 +108,8 @@ def fingerprint(value: Any, parents: tuple = ()) -> str:
         codes = list(_code_objects(value.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         constants = [c for code in codes for c in code.co_consts if not isinstance(c, CodeType)]
-        reads = {name: value.__globals__[name] for name in names if name in value.__globals__}
+        loads = {op.argval for code in codes for op in dis.get_instructions(code) if op.opname in _GLOBAL_READS}
+        reads = {name: value.__globals__[name] for name in sorted(loads) if name in value.__globals__}
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         imports = [library_digest() for name in names if name.startswith("edsf_lib")]
         body = [(code.co_code, code.co_names, code.co_varnames) for code in codes]

@@ -59,6 +59,19 @@ def read_table(
     return X, y
 
 
+def read_costs(path: str | Path, decimal: str | None = None, encoding: str = "utf-8-sig") -> dict[str, float]:
+    """Read a file with the columns `item` and `cost`."""
+    try:
+        cells, usual_decimal = read_cells(Path(path), "cost", encoding)
+        cells = cells.rename(columns=str.casefold)
+        if list(cells).count("item") != 1 or list(cells).count("cost") != 1:
+            raise ValueError("it needs one 'item' column and one 'cost' column")
+        _refuse(cells["item"], cells["item"].duplicated(), "this item is listed twice")
+        return dict(zip(cells["item"], _numbers(cells["cost"], decimal, usual_decimal)))
+    except ValueError as error:
+        raise ValueError(f"cannot read {Path(path).name}: {error}") from None
+
+
 def _refuse(column: pd.Series, bad: pd.Series, why: str) -> None:
     if bad.any():
         row = bad.idxmax()

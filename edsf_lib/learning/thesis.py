@@ -1,12 +1,17 @@
 """The thesis's two stages of training: the autoencoder alone, then jointly with the predictor."""
 
+import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from edsf_lib.functions.sampling import indicator, stream
+from edsf_lib.functions.synthetic import random_good_and_bad
 from edsf_lib.learning.losses import mse_loss
+from edsf_lib.learning.recipe import flushed_denormals
 from edsf_lib.models.autoencoder import SetAutoencoder
 
 BATCH = 100
@@ -34,6 +39,7 @@ def _one_cycle_adam(model: SetAutoencoder, peak_rate: float, steps: int) -> Call
     return descend
 
 
+@flushed_denormals()
 def pretrain(
     n_items: int, k: int, iterations: int, seed: int, device: str = "cpu"
 ) -> tuple[SetAutoencoder, list[float]]:
@@ -49,6 +55,7 @@ def pretrain(
     return model, losses
 
 
+@flushed_denormals()
 def train_jointly(
     model: SetAutoencoder,
     epochs: Sequence[Labelled],
@@ -74,3 +81,21 @@ def train_jointly(
             held_out = zip(("val_loss", "ae_loss", "pp_loss"), map(float, losses(*validation)))
             log.append({"epoch": epoch, "train_loss": float(train_loss), **dict(held_out)})
     return log
+
+
+def thesis_run(
+    n_items: int, k: int, objective: dict, iterations: int, epochs: int, epoch_size: int, seed: int, device: str
+) -> dict[str, Any]:
+    """Both stages on Equation 4.1, with fresh sets in every epoch. Two chapters share it through the cache."""
+    rng = stream(seed, "training", n_items)
+    f = random_good_and_bad(n_items, rng=stream(seed, "objective", n_items), **objective)
+
+    def labelled(count: int) -> Labelled:
+        sets = sorted_sets(count, n_items, k, rng)
+        return sets, f(indicator(sets, n_items))
+
+    start = time.process_time()
+    model, losses = pretrain(n_items, k, iterations, seed, device)
+    first_stage = {"pretrained": model.weights(), "losses": losses, "pretraining_time": time.process_time() - start}
+    log = train_jointly(model, [labelled(epoch_size) for _ in range(epochs)], labelled(1000), rng)
+    return first_stage | {"trained": model.weights(), "log": log}

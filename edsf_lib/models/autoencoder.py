@@ -1,7 +1,8 @@
 """The thesis's model: an LSTM autoencoder of sorted sets, with a value predictor on its code."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -33,6 +34,17 @@ class SetAutoencoder(nn.Module):
         self.predictor = nn.Sequential(
             nn.Linear(5 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
         )
+
+    def weights(self) -> dict[str, np.ndarray]:
+        """A copy of the weights as arrays, which pickle and hash the same way every time."""
+        return {name: tensor.numpy(force=True).copy() for name, tensor in self.state_dict().items()}
+
+    @classmethod
+    def from_weights(cls, weights: dict[str, np.ndarray], device: str = "cpu") -> Self:
+        tokens, width = weights["embedding.weight"].shape
+        model = cls(tokens - 2, width)
+        model.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        return model.to(device)
 
     def encode(self, members: Tensor) -> Code:
         """Sorted item indices (batch, k) to their code."""

@@ -1,0 +1,146 @@
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+import torch
+from scipy import sparse
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from edsf_lib import Coverage, EDSFRegressor, allocate, check_monotone, check_submodular, load, save, select
+from edsf_lib.functions.coverage import cut_function, random_coverage
+from edsf_lib.functions.sampling import all_sets, indicator, paper_split, random_sets, stream
+from edsf_lib.functions.synthetic import random_complements, random_good_and_bad
+from edsf_lib.learning.blend import LEARNERS
+from edsf_lib.learning.classical import fit_ridge
+from edsf_lib.learning.regressor import CollapsedFitWarning
+from edsf_lib.learning.scoring import errors
+from edsf_lib.learning.teacher import Teacher
+
+SETS = all_sets(8)
+
+
+def fit(X, y, **options):
+    return EDSFRegressor(random_state=0, **options).fit(X, y)
+
+
+@pytest.fixture(scope="module")
+def noisy():
+    rng = stream("noisy")
+    f, X = random_coverage(8, 60, 0.3, rng), random_sets(100, 8, rng)
+    y = f(X) + rng.normal(size=100)
+    return f, X, y, fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # the checks' rows are not sets, and their values not monotone
+@parametrize_with_checks([EDSFRegressor(random_state=0)])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda rng: random_coverage(16, 100, 0.1, rng), 0.05),
+        (lambda rng: random_coverage(16, 100, 0.3, rng), 0.5),
+        (lambda rng: random_coverage(50, 1000, 0.2, rng), 3.2),
+        (lambda rng: cut_function(nx.gnp_random_graph(50, 0.2, seed=rng)), 0.01),
+    ],
+)
+def test_accuracy_on_the_papers_tasks(make, limit):
+    f = make(rng := stream("accuracy"))
+    data = paper_split(f, f.n_items, rng)
+    assert errors(fit(data.X_train, data.y_train).predict, data)["test"] < limit
+
+
+def test_it_finds_the_thesis_optimum_from_sets_of_one_size():
+    f, X = random_good_and_bad(600, 20, 100, 0.5, rng := stream("thesis")), random_sets(1000, 600, rng, size=20)
+    assert f(indicator(select(fit(sparse.csr_array(X), f(X)), 20).items, 600)) == 20
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("submodular", [False, True])
+def test_each_learner_beats_ridge_and_keeps_its_shape(noisy, learner, submodular):
+    f, X, y, _ = noisy
+    model, inner = fit(X, y, learners=[learner], submodular=submodular), SETS[1:-1]
+    assert abs(model.predict(inner) - f(inner)).mean() < abs(fit_ridge(X, y)(inner) - f(inner)).mean()
+    assert check_monotone(model) and model.as_function().concave
+    assert not submodular or (model.as_function().submodular and check_submodular(model))
+
+
+def test_the_minimum_learns_complements():
+    f, X = random_complements(8, 2, rng := stream("complements")), random_sets(100, 8, rng)
+    edsf, dsf = (abs(fit(X, f(X), submodular=flag).predict(SETS) - f(SETS)).mean() for flag in (False, True))
+    assert edsf < dsf / 3
+
+
+def test_units_and_containers_change_nothing(noisy):
+    _, X, y, model = noisy
+    expected = model.predict(SETS)
+    assert (fit(X, 1e-9 * y - 1e-4).predict(SETS) + 1e-4) * 1e9 == pytest.approx(expected, abs=1e-6)
+    assert fit(sparse.coo_matrix(X), y).predict(sparse.csr_array(SETS)) == pytest.approx(expected)
+    assert model.as_module()(torch.tensor(SETS)).detach().numpy() == pytest.approx(expected)
+
+
+def test_awkward_data(noisy):
+    f, X, y, model = noisy
+    assert fit(X, np.full(100, 0.1)).predict(SETS) == pytest.approx(0.1)
+    assert fit(X[:1], y[:1]).predict(SETS) == pytest.approx(y[0])
+    unseen = fit(np.pad(X, [(0, 0), (0, 1)]), y)
+    assert unseen.predict(np.pad(SETS, [(0, 0), (0, 1)], constant_values=1)) == pytest.approx(model.predict(SETS))
+    far_below = fit(np.vstack([X, SETS[0]]), np.append(y, -1e4)).predict(SETS)
+    assert far_below == pytest.approx([-1e4, *model.predict(SETS)[1:]])
+    assert abs(fit(np.tile(X, (3, 1)), np.tile(y, 3)).predict(SETS) - f(SETS))[1:].mean() < 1
+
+
+def test_a_collapsed_fit_is_never_silent(noisy):
+    X = noisy[1]
+    with pytest.warns(CollapsedFitWarning):
+        fit(X, -X.sum(1))
+
+
+def test_teacher_gradient(noisy):
+    _, X, y, _ = noisy
+    y = (y - y.mean()) / y.std()
+    teacher, settings = Teacher(X, y), stream(0).normal(-1, 0.3, 14)
+    slopes = [teacher._surprise(settings + h, X, y)[0] - teacher._surprise(settings - h, X, y)[0] for h in 1e-5 * np.eye(14)]
+    assert teacher._surprise(settings, X, y)[1] == pytest.approx(np.array(slopes) / 2e-5, abs=1e-4)
+
+
+def test_saved_models_open_whole(noisy):
+    _, X, y, _ = noisy
+    frame = pd.DataFrame(X, columns=[*"abcdefg", "größe"])
+    save(model := fit(frame, y), "model.safetensors")
+    again = load("model.safetensors")
+    assert (again.predict(frame) == model.predict(frame)).all()
+    assert again.get_params() == model.get_params() and again.blend_ == model.blend_
+    assert select(again, 3) == select(model, 3) and set(select(again, 3).items) < set(frame)
+    assert sorted(sum(allocate([again, model]).bundles, [])) == sorted(frame)
+    save(Coverage(sparse.eye_array(50), np.arange(50), names=np.arange(100, 150)), "coverage.safetensors")
+    assert select(load("coverage.safetensors"), 2).items == [148, 149]
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda tensors, _: tensors["0.weight"].fill(-1), "non-negative"),
+        (lambda tensors, _: tensors["0.weight"].fill(np.nan), "finite"),
+        (lambda tensors, _: tensors["0.bias"].fill(1), "checksum"),
+        (lambda tensors, _: tensors.pop("1.cap"), "lacks"),
+        (lambda _, metadata: metadata.update(format_version="2"), "format version 2"),
+        (lambda _, metadata: metadata.update(model=json.dumps([1])), "damaged"),
+    ],
+)
+def test_damaged_models_are_refused(tmp_path, damage, message):
+    save(Coverage(np.eye(3)), path := tmp_path / "model.safetensors")
+    with safetensors.safe_open(path, "numpy") as file:
+        tensors, metadata = safetensors.numpy.load(path.read_bytes()), file.metadata()
+    damage(tensors, metadata)
+    path.write_bytes(content := safetensors.numpy.save(tensors, metadata))
+    with pytest.raises(ValueError, match=message):
+        load(path)
+    path.write_bytes(content[:-5])
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
