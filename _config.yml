@@ -11,10 +11,13 @@ html:
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 sphinx:
+  recursive_update: true # keeps the theme options that the keys above set
   extra_extensions: [sphinx-mathjax-offline]
   config:
     html_static_path: [book/static]
     html_css_files: [book.css]
+    nb_code_prompt_show: Show code
+    nb_code_prompt_hide: Hide code
     html_show_copyright: false
     html_theme_options:
       navbar_persistent: [] # otherwise the phone menu is dead and the search bar doubles

@@ -39,5 +39,7 @@ for n, k in [(600, 20), (300, 15)]:
     model, members = SetAutoencoder(n), torch.tensor(sorted_sets(100, n, k, np.random.default_rng(74)))
     torch.testing.assert_close(fused(model, members), step_by_step(model, members))
     ours, loop = (seconds_per_step(loss, model, members) for loss in (fused, step_by_step))
-    rows.append({"N, k": f"{n}, {k}", "loop": duration(loop), "fused": duration(ours), "speed-up": f"{loop / ours:.1f}×"})
+    rows.append(
+        {"N, k": f"{n}, {k}", "loop": duration(loop), "fused": duration(ours), "speed-up": f"{loop / ours:.1f}×"}
+    )
 report("autoencoder", rows)

@@ -35,6 +35,8 @@ def report(name, rows, note=""):
 
     lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
     table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
-    text = f"{table}\n\n{note} Measured on {hardware()['processor']} with {hardware()['cores']} cores.".replace("\n ", "\n")
+    text = f"{table}\n\n{note} Measured on {hardware()['processor']} with {hardware()['cores']} cores.".replace(
+        "\n ", "\n"
+    )
     print(text, flush=True)
     (Path(__file__).parents[1] / "book" / "measured" / f"{name}.md").write_text(text + "\n")

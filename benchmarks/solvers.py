@@ -48,7 +48,9 @@ def ours(matrix, k):
 def with_submodlib(sets, elements, k):
     from submodlib import SetCoverFunction
 
-    return [item for item, _ in SetCoverFunction(len(sets), sets, elements).maximize(k, "LazyGreedy", show_progress=False)]
+    return [
+        item for item, _ in SetCoverFunction(len(sets), sets, elements).maximize(k, "LazyGreedy", show_progress=False)
+    ]
 
 
 def with_apricot(matrix, k, optimizer):
@@ -58,7 +60,9 @@ def with_apricot(matrix, k, optimizer):
 
 
 rng = np.random.default_rng(72)
-files = [path for folder in sys.argv[1:] for pattern in ("scp*", "rail*", "reg*.csv") for path in Path(folder).glob(pattern)]
+files = [
+    path for folder in sys.argv[1:] for pattern in ("scp*", "rail*", "reg*.csv") for path in Path(folder).glob(pattern)
+]
 instances = {path.stem: read_instance(path) for path in sorted(files)}
 instances |= {f"random, {n:,}": from_lists(rng.integers(n // 2, size=(n, 20))) for n in (1000, 10_000, 100_000)}
 default, _ = timed(lambda: select(Coverage(instances["random, 100,000"]), 100))
@@ -69,7 +73,9 @@ for name, matrix in instances.items():
     k, sets = 50 if matrix.shape[0] < 100_000 else 100, [set(row) for row in matrix.tolil().rows]
     mine, items = timed(partial(ours, matrix, k), 20)
     first, first_items = timed(partial(with_submodlib, sets, matrix.shape[1], k), 4)
-    second, second_items = min((timed(partial(with_apricot, matrix, k, way), 2) for way in ("lazy", "naive")), key=lambda t: t[0])
+    second, second_items = min(
+        (timed(partial(with_apricot, matrix, k, way), 2) for way in ("lazy", "naive")), key=lambda t: t[0]
+    )
     covered = [len(set().union(*(sets[item] for item in chosen))) for chosen in (items, first_items, second_items)]
     rows.append(
         {

@@ -34,6 +34,8 @@ def _run(args: argparse.Namespace) -> int:
     source = find_notebook(args.notebook)
     if len(given := dict(args.parameter)) < len(args.parameter):
         raise ValueError("a parameter is given twice")
+    if args.timeout is not None and not 0 < args.timeout < 1e7:
+        raise ValueError("--timeout must be a positive number of seconds")
     parameters = check_parameters(source, given, args.profile)
     out = args.out or Path("runs") / f"{source.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
     if not _execute(source, parameters, out / source.name, args.timeout):

@@ -105,7 +105,9 @@ def test_teacher_gradient(noisy):
     _, X, y, _ = noisy
     y = (y - y.mean()) / y.std()
     teacher, settings = Teacher(X, y), stream(0).normal(-1, 0.3, 14)
-    slopes = [teacher._surprise(settings + h, X, y)[0] - teacher._surprise(settings - h, X, y)[0] for h in 1e-5 * np.eye(14)]
+    slopes = [
+        teacher._surprise(settings + h, X, y)[0] - teacher._surprise(settings - h, X, y)[0] for h in 1e-5 * np.eye(14)
+    ]
     assert teacher._surprise(settings, X, y)[1] == pytest.approx(np.array(slopes) / 2e-5, abs=1e-4)
 
 

@@ -35,7 +35,8 @@ def test_bad_parameters_start_nothing(edsf, name, value, message):
 
 
 @pytest.mark.parametrize(
-    ("ending", "cause"), [("raise", "KeyError"), ("exit", "final record"), ("kill", "kernel died"), ("hang", "timed out")]
+    ("ending", "cause"),
+    [("raise", "KeyError"), ("exit", "final record"), ("kill", "kernel died"), ("hang", "timed out")],
 )
 def test_a_cut_short_run_fails_and_keeps_its_output(edsf, ending, cause):
     source = write_toy()

@@ -71,6 +71,7 @@ def test_bidders_ids_and_options(read):
         ("items,value\na b,1\n", "one item or several"),
         ("items,value\na;b,1\nA,2\n", "letter case"),
         ("items,value\na;b,1\nTotal,1\n", "totals row"),
+        ("bidder,items,value\nAnn,a;b,1\nTotal,,1\n", "row 3 looks like a totals row"),
         ("a,b,items,value\n1,1,2,5\n", "could count"),
         ("a,b\n1,0\n", "no header with a 'value' column"),
         ("a,value\n", "no rows"),

@@ -44,7 +44,14 @@ def test_a_stopped_run_resumes_and_comments_do_not_count():
 
 @pytest.mark.parametrize(
     "edit",
-    [("= 1,", "= 9,"), ("2 * x", "3 * x"), ("power=2", "power=3"), ("+ offset", "- offset"), ("5", "6"), ("[1, 1]", "[1, 0]")],
+    [
+        ("= 1,", "= 9,"),
+        ("2 * x", "3 * x"),
+        ("power=2", "power=3"),
+        ("+ offset", "- offset"),
+        ("5", "6"),
+        ("[1, 1]", "[1, 0]"),
+    ],
 )
 def test_any_change_that_a_trial_reads_misses_the_cache(edit):
     assert run() != run(SOURCE.replace(*edit))

@@ -114,7 +114,9 @@ def _write_launch_files(folder: Path, results: Path, url: str) -> None:
     requirement = f"git+{url}@{os.environ.get('GITHUB_SHA', 'main')}"
     write_atomically(folder / "requirements.txt", f"{requirement}\n")
     write_atomically(folder / "runtime.txt", "python-3.11\n")
-    install = f'import importlib.util\n\nif not importlib.util.find_spec("edsf_lib"):\n    %pip install -q {requirement}'
+    install = (
+        f'import importlib.util\n\nif not importlib.util.find_spec("edsf_lib"):\n    %pip install -q {requirement}'
+    )
     cell = _markdown("install", [install]) | {"cell_type": "code", "execution_count": None, "outputs": []}
     for path in results.glob("*.ipynb"):
         notebook = json.loads(path.read_bytes())

@@ -56,6 +56,12 @@ class _Engine(Engine):
 papermill_engines.register("edsf", _Engine)
 
 
+def _kill(kernel: Any) -> None:
+    while not (process := kernel.provisioner and kernel.provisioner.process):  # it may still be starting
+        time.sleep(0.05)
+    process.kill()
+
+
 def _drive(manager: Any, target: Path, timeout: float | None, environment: Mapping[str, str]) -> None:
     def save(**_: Any) -> None:
         write_atomically(target, json.dumps(manager.nb))
@@ -72,7 +78,7 @@ def _drive(manager: Any, target: Path, timeout: float | None, environment: Mappi
         client.log = _SILENT
         # Without capture, progress written to the real stderr reaches the terminal.
         client.extra_arguments = ["--IPKernelApp.capture_fd_output=False", "--HistoryManager.enabled=False"]
-        timer = threading.Timer(timeout or threading.TIMEOUT_MAX, lambda: kernel.provisioner.process.kill())  # type: ignore[union-attr]
+        timer = threading.Timer(timeout or threading.TIMEOUT_MAX, _kill, [kernel])
         timer.daemon = True
         timer.start()
         try:

@@ -27,7 +27,9 @@ class Coverage(ConcaveNetwork):
             names = incidence.index
         if np.ndim(incidence) != 2:
             raise ValueError("incidence must be a matrix of items by elements")
-        matrix = incidence if isinstance(incidence, sparse.csr_array | sparse.csr_matrix) else sparse.csr_array(incidence)
+        matrix = (
+            incidence if isinstance(incidence, sparse.csr_array | sparse.csr_matrix) else sparse.csr_array(incidence)
+        )
         if not matrix.has_canonical_format or (matrix.data != 1).any():
             matrix = matrix.copy()
             matrix.sum_duplicates()

@@ -40,6 +40,8 @@ def read_table(
             raise ValueError(f"the column {cells.columns[repeats][0]!r} is repeated in the header")
         if cells.empty:
             raise ValueError("there are no rows under the header")
+        if cells.iloc[-1].str.fullmatch(r"(?i)(grand )?(total|sum):?").any():
+            raise ValueError(f"row {cells.index[-1]} looks like a totals row, which is not a set; remove it")
         roles = (tidy(value).casefold(), "items", "bidder")
         values, lists, bidders = (cells.loc[:, keys == key].iloc[:, 0] if key in keys else None for key in roles)
         if values is None:
@@ -124,7 +126,6 @@ def _item_columns(columns: list[pd.Series]) -> pd.DataFrame:
 def _item_lists(column: pd.Series, others: list[pd.Series], separator: str | None) -> pd.DataFrame:
     if column.str.fullmatch(r"\d+").all() and any((_flags(other) >= 0).all() for other in others):
         raise ValueError(f"{column.name!r} could count the 0/1 columns or list items; put one or the other in `ignore`")
-    _refuse(column, column.tail(1).str.fullmatch(r"(?i)(grand )?(total|sum):?"), "a totals row is not a set")
     bracketed = column.str.fullmatch(r"\[.*\]|\{.*\}").all()  # lists as Python or JSON prints them
     text = column.str[1:-1] if bracketed else column
     if separator is None:

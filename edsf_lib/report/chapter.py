@@ -94,6 +94,10 @@ class Chapter:
         """A paragraph of plain text, such as a sentence built from results."""
         self._show(f"<p>{escape(text)}</p>")
 
+    def section(self, heading: str) -> None:
+        """A heading for `save_page`, which does not see the notebook's Markdown."""
+        self._shown.append(f"<h2>{escape(heading)}</h2>")
+
     def table(self, table: "pd.DataFrame", caption: str, *items: str) -> None:
         """A table, and the ids of the published items that it rebuilds."""
         self._show(self._anchors(items) + self._caption(caption, items) + _html_table(table))

@@ -50,6 +50,7 @@ def select(
     best = Incumbent(problem.f, problem.fill(problem.floor, problem.ceiling), deadline)
     problem.bound(best)
     if method == "auto" and problem.is_small():
+        problem.exchange(best)  # a good answer first, in case the function is too slow to enumerate in time
         problem.enumerate(best)
     if method != "greedy":
         problem.search(best)
@@ -183,7 +184,7 @@ class _Problem:
     def search(self, best: Incumbent) -> None:
         if self.costs is not None and best.unsettled:  # gain per cost alone can miss one dear, good item
             best.offer(self.fill(self.floor, self.ceiling, per_cost=False))
-        self._exchange(best)
+        self.exchange(best)
         if self.f.concave and self.f.gradient and best.unsettled:
             until = best.share_of_time(0.3)
             x, bound = bounds.relax([self.f], best.x[None], lambda g: self.best_vertex(g[0])[None], until)
@@ -192,10 +193,10 @@ class _Problem:
             if rounded.sum() <= self.k and self.affordable(rounded):
                 other = Incumbent(self.f, self.fill(rounded, self.ceiling), best.share_of_time(0.5))
                 other.limit(best.bound)
-                self._exchange(other)
+                self.exchange(other)
                 best.offer(other.x)
 
-    def _exchange(self, best: Incumbent) -> None:
+    def exchange(self, best: Incumbent) -> None:
         """Drop one item and refill without it, until no such change helps."""
         improved = True
         while improved:

@@ -1,0 +1,167 @@
+"""The shipped notebooks, the pages, and the built site in a real browser."""
+
+import ast
+import doctest
+import json
+import re
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from edsf_lib import load
+from edsf_lib.batch.book import QUICK_BANNER
+from edsf_lib.io.fingerprint import cells_digest
+from edsf_lib.io.parameters import check_parameters, read_parameters
+from edsf_lib.io.records import read_record
+from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
+
+each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+
+
+def code_cells(path):
+    return [cell for cell in json.loads(path.read_bytes())["cells"] if cell["cell_type"] == "code"]
+
+
+@each_notebook
+def test_shipped_output_comes_from_the_shipped_code(path):
+    cells, record = code_cells(path), read_record(path)
+    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
+    assert {output["output_type"] for cell in cells for output in cell["outputs"]} == {"display_data"}
+    assert record["code"] == cells_digest("".join(cell["source"]) for cell in cells)
+    assert record["comparable"] and record["parameters"] == {k: p.default for k, p in read_parameters(path).items()}
+    assert f"notebooks/{path.stem}" in PAGES
+
+
+@each_notebook
+def test_every_parameter_is_explained_and_read(path):
+    trees = [ast.parse("".join(cell["source"])) for cell in code_cells(path)[1:]]
+    names = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    parameters = read_parameters(path)
+    assert "seed" in parameters and all(parameter.comment for parameter in parameters.values())
+    assert set(parameters) <= {node.id for node in names if isinstance(node.ctx, ast.Load)}
+    assert set(check_parameters(path, {}, "quick")) <= set(parameters)
+
+
+def test_scorecard_is_complete(edsf):
+    rows = json.loads(edsf("scorecard", "--json").stdout)
+    assert len(rows) == 69 and set(rows[0]) == {"id", "notebook", "verdict", "published", "ours"}
+    assert not [row["id"] for row in rows if row["verdict"] in ("missing", "not comparable")]
+
+
+def test_api_examples():
+    result = doctest.testfile(str(ROOT / "book/api.md"), module_relative=False)
+    assert result.attempted > 10 and not result.failed
+
+
+@pytest.mark.parametrize("example", ["r_sweep", "welfare"])
+def test_example_sweeps_are_valid(edsf, example):
+    assert len(edsf("sweep", example, "--dry-run").stdout.splitlines()) > 1
+
+
+def test_imports_run_one_way():
+    order = ["shipped", "functions", "models", "learning", "solvers", "io", "report", "batch", "cli", "__main__"]
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        assert set(re.findall(r"from edsf_lib\.(\w+)", path.read_text())) <= set(order[: order.index(home) + 1]), path
+
+
+def test_files_of_format_1_still_open():
+    stored = Path(__file__).parent / "stored"
+    model = load(stored / "model-1.safetensors")
+    assert list(model.feature_names_in_) == ["a", "b", "c"]
+    assert model.as_function()(np.eye(3)) == pytest.approx(json.loads((stored / "model-1.json").read_text()))
+    assert read_record(stored / "record-1.json")["verdicts"]["thesis.table.4.1"]["verdict"] == "verified"
+
+
+def test_quick_reproduction_says_so_on_every_page(edsf):
+    done = edsf("reproduce", "--out", "out")
+    assert done.returncode == 0, done.stderr
+    assert "not comparable" in done.stdout and "missing" not in done.stdout and "index.html" in done.stdout
+    assert all(QUICK_BANNER in Path(f"out/html/{page}.html").read_text() for page in PAGES)
+
+
+@pytest.fixture(scope="module")
+def built(edsf, tmp_path_factory):
+    out = tmp_path_factory.mktemp("book")
+    done = edsf("book", "--out", out, GITHUB_REPOSITORY="owner/name", GITHUB_SHA="abc")
+    assert done.returncode == 0, done.stderr
+    return out
+
+
+def test_launch_buttons_lead_to_notebooks_that_install_the_library(built):
+    page = (built / "html/notebooks/cut.html").read_text()
+    assert "/gh/owner/name/launch?" in page and "/github/owner/name/blob/launch/notebooks/cut.ipynb" in page
+    assert QUICK_BANNER not in page
+    for name in ("requirements.txt", "notebooks/cut.ipynb"):
+        assert "/owner/name@abc" in (built / "launch" / name).read_text()
+
+
+def test_the_build_spares_other_files(edsf):
+    Path("html").mkdir()
+    Path("html/mine.txt").touch()
+    assert edsf("book", "--out", ".").returncode == 2 and Path("html/mine.txt").exists()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser, built):
+    """A page on the served site. Any request that would leave it is stopped, and fails the test."""
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=built / "html"))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    site, faults = f"http://127.0.0.1:{server.server_port}/", []
+    page = browser.new_page(base_url=site)
+    page.route(lambda url: not url.startswith(site), lambda route: (faults.append(route.request.url), route.abort()))
+    page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
+    yield page
+    page.close()
+    server.shutdown()
+    assert not faults
+
+
+def test_every_page_fits_a_phone_and_every_link_leads_somewhere(page, built):
+    page.set_viewport_size({"width": 390, "height": 800})
+    links = set()
+    for name in PAGES:
+        page.goto(f"{name}.html")
+        page.evaluate("window.MathJax?.startup?.promise")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+        assert page.locator("mjx-merror, .math:not(:has(mjx-container))").count() == 0, name
+        assert page.evaluate(
+            "[...document.querySelectorAll('article img')].every(i => i.naturalWidth && i.alt.includes(' '))"
+        )
+        links |= set(page.evaluate("[...document.links].filter(a => a.origin == location.origin).map(a => a.href)"))
+    assert sum("#edsf-" in link or "#thesis-" in link for link in links) >= 69
+    for link in map(urlsplit, links):
+        target = built / "html" / unquote(link.path).lstrip("/")
+        assert target.is_file() and (not link.fragment or f'id="{link.fragment}"' in target.read_text()), link
+
+
+def test_maths_search_menu_and_download(page):
+    page.goto("search.html?q=polymatroid")
+    page.locator("#search-results a[href*='theory']").first.click()
+    expect(page.locator("mjx-container").first).to_be_visible()
+    page.locator(".dropdown-download-buttons").hover()
+    with page.expect_download() as download:
+        page.locator(".btn-download-source-button").click()
+    assert download.value.path().read_bytes() == (NOTEBOOKS / "theory.ipynb").read_bytes()
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto("book/start.html")
+    entry = page.locator(".bd-sidenav a", has_text="Learning a cut function")
+    expect(entry).not_to_be_in_viewport()
+    page.locator("button.primary-toggle:visible").click()
+    expect(entry).to_be_in_viewport()
