@@ -66,7 +66,8 @@ files = [
 instances = {path.stem: read_instance(path) for path in sorted(files)}
 instances |= {f"random, {n:,}": from_lists(rng.integers(n // 2, size=(n, 20))) for n in (1000, 10_000, 100_000)}
 default, _ = timed(lambda: select(Coverage(instances["random, 100,000"]), 100))
-note = f"The default `select` took {duration(default)} on the largest, with a peak of {peak_memory()}, peers not yet loaded."
+note = f"The default `select` took {duration(default)} on the largest. "
+note += f"Peak memory, without the peers: {peak_memory()}."
 
 rows = []
 for name, matrix in instances.items():
@@ -93,6 +94,7 @@ rows = []
 for items, probabilities in [(14, (0.1, 0.3, 0.5)), (100, (0.1, 0.3, 0.5)), (100, (0.01, 0.03, 0.05))]:
     bidders = [random_coverage(items, 1000, p, rng) for p in probabilities]
     seconds, shares = timed(partial(continuous_greedy, bidders, rng), 2)
+    rounded = welfare(bidders, round_shares(shares, rng, 200)).mean()
     limit = {"time_limit": seconds / 12, "method": "search"} if items == 100 else {}
     mine, deal = timed(partial(allocate, bidders, **limit), 2)
     rows.append(
@@ -100,7 +102,7 @@ for items, probabilities in [(14, (0.1, 0.3, 0.5)), (100, (0.1, 0.3, 0.5)), (100
             "items, densities": f"{items}, {probabilities}",
             "`allocate`": f"{deal.value:.0f} in {duration(mine)}",
             "its bound": f"{deal.upper_bound:.0f}",
-            "continuous greedy": f"{welfare(bidders, round_shares(shares, rng, 200)).mean():.0f} in {duration(seconds)}",
+            "continuous greedy": f"{rounded:.0f} in {duration(seconds)}",
             "speed-up": f"{seconds / mine:.1f}×",
         }
     )

@@ -117,7 +117,7 @@ def _write_launch_files(folder: Path, results: Path, url: str) -> None:
     install = (
         f'import importlib.util\n\nif not importlib.util.find_spec("edsf_lib"):\n    %pip install -q {requirement}'
     )
-    cell = _markdown("install", [install]) | {"cell_type": "code", "execution_count": None, "outputs": []}
+    cell: dict = _markdown("install", [install]) | {"cell_type": "code", "execution_count": None, "outputs": []}
     for path in results.glob("*.ipynb"):
         notebook = json.loads(path.read_bytes())
         notebook["cells"].insert(1, cell)

@@ -108,7 +108,7 @@ class _Problem:
 
     def fill(self, x: np.ndarray, allowed: np.ndarray, per_cost: bool = True) -> np.ndarray:
         """Grow x greedily. Under a budget, stop where the value peaked."""
-        growth, allowed, steps = self.f.growth(x), allowed & ~x, self.k - np.count_nonzero(x)
+        growth, allowed, steps = self.f.growth(x), allowed & ~x, self.k - int(np.count_nonzero(x))
         if self.costs is None:
             if np.count_nonzero(allowed) < steps:  # an exchange with nothing to exchange for
                 allowed = self.ceiling
