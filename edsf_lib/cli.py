@@ -7,8 +7,10 @@ import re
 import shutil
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +22,16 @@ from edsf_lib.shipped import NOTEBOOKS, ROOT
 def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> bool:
     from edsf_lib.batch.runner import run_notebook
 
+    def tick() -> None:  # a single trial can take minutes
+        for minutes in count(1):
+            if ended.wait(60):
+                return
+            print(f"  {source.stem}: running for {minutes} min", file=sys.stderr)
+
+    ended = threading.Event()
+    threading.Thread(target=tick, daemon=True).start()
     outcome = run_notebook(source, parameters, target, timeout, {"EDSF_PROGRESS": "1"})
+    ended.set()
     if outcome.status == "ok":
         print(f"{source.stem}: done in {outcome.seconds:.0f} s", file=sys.stderr)
     else:

@@ -1,3 +1,4 @@
+import decoder_loop
 import numpy as np
 import pytest
 import torch
@@ -29,13 +30,15 @@ def test_only_feasible_decoding_survives_a_long_step(run):
     assert (latent_step(model, sets, 300, feasible=True).sum(1) == 3).all()
 
 
-def test_all_steps_at_once_equals_one_at_a_time(run):
-    model, tokens = SetAutoencoder.from_weights(run["pretrained"]), torch.tensor([[13, 1, 4], [13, 0, 7]])
-    code = model.encode(torch.tensor([[1, 4, 5], [0, 7, 9]]))
-    together, _ = model.advance(tokens, code, keys := model.key(code.outputs))
-    for step in range(3):
-        logits, code = model.advance(tokens[:, [step]], code, keys)
-        torch.testing.assert_close(logits[:, 0], together[:, step], atol=1e-4, rtol=1e-4)
+def test_all_steps_at_once_equals_a_plain_loop():
+    torch.manual_seed(0)
+    model, members = SetAutoencoder(12).double(), torch.tensor(sorted_sets(20, 12, 4, stream(2)))
+    trained = [weight for name, weight in model.named_parameters() if "predictor" not in name]
+    ours, plain = (
+        f(model, members, model.encode(members)) for f in (SetAutoencoder.reconstruction_loss, decoder_loop.loss)
+    )
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(torch.autograd.grad(3 * ours, trained), torch.autograd.grad(3 * plain, trained))
 
 
 def test_optimisation_from_samples_ranks_an_additive_function():

@@ -1,6 +1,6 @@
 """The thesis's model: an LSTM autoencoder of sorted sets, with a value predictor on its code."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -12,6 +12,32 @@ class Code(NamedTuple):
 
     state: Tensor  # (batch, 4, width): final hidden states of both layers, then their cell states
     outputs: Tensor  # (batch, k, width): the attention's memory
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """torch's cross-entropy in half the time: the softmax is computed once, and becomes the gradient."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, wanted: Tensor) -> Tensor:
+        rows, ctx.slope = torch.arange(len(wanted), device=wanted.device), logits.softmax(1)
+        # The largest probability cannot underflow, so it gives the normaliser safely.
+        loss = (logits.amax(1) - ctx.slope.amax(1).log() - logits[rows, wanted]).mean()
+        ctx.slope[rows, wanted] -= 1
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, None]:  # type: ignore[override]
+        return ctx.slope.mul_(upstream / len(ctx.slope)), None
+
+
+class _EveryStep(nn.Linear):
+    """A dense layer on (batch, steps, width), run as a 1x1 convolution: on a CPU that can be twice as fast."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.ndim != 3:
+            return super().forward(x)
+        image = nn.functional.conv2d(x[:, None].permute(0, 3, 1, 2), self.weight[:, :, None, None], self.bias)
+        return image.permute(0, 2, 3, 1).squeeze(1)
 
 
 class SetAutoencoder(nn.Module):
@@ -30,7 +56,7 @@ class SetAutoencoder(nn.Module):
         self.encoder_norm, self.decoder_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.query, self.key = nn.Linear(width, width // 4), nn.Linear(width, width // 4)
         self.score = nn.Linear(width // 4, 1, bias=False)
-        self.readout = nn.Sequential(nn.Linear(2 * width, width), nn.LayerNorm(width), nn.Linear(width, n_items + 1))
+        self.readout = nn.Sequential(_EveryStep(2 * width, width), nn.LayerNorm(width), _EveryStep(width, n_items + 1))
         self.predictor = nn.Sequential(
             nn.Linear(5 * width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
         )
@@ -61,7 +87,9 @@ class SetAutoencoder(nn.Module):
         state = code.state.transpose(0, 1).contiguous()
         decoded, (hidden, cell) = self.decoder(self.embedding(tokens), (state[:2], state[2:]))
         decoded = self.decoder_norm(decoded)
-        scores = self.score(torch.tanh(self.query(decoded)[:, :, None] + keys[:, None])).squeeze(-1)
+        # tanh(a) = 2 sigmoid(2a) - 1. The sigmoid is several times faster, and softmax ignores the constant.
+        squashed = (2 * self.query(decoded)[:, :, None] + 2 * keys[:, None]).sigmoid_()
+        scores = 2 * self.score(squashed).squeeze(-1)
         context = scores.softmax(-1) @ code.outputs
         logits = self.readout(torch.cat([decoded, context], -1))
         return logits, Code(torch.cat([hidden, cell]).transpose(0, 1), code.outputs)
@@ -71,7 +99,7 @@ class SetAutoencoder(nn.Module):
         fed = nn.functional.pad(members, (1, 0), value=self.start)
         wanted = nn.functional.pad(members, (0, 1), value=self.end)
         logits, _ = self.advance(fed, code, self.key(code.outputs))
-        return nn.functional.cross_entropy(logits.flatten(0, 1), wanted.flatten())
+        return _CrossEntropy.apply(logits.flatten(0, 1), wanted.flatten())
 
     @torch.no_grad()
     def decode(self, code: Code, feasible: bool = False) -> Tensor:
