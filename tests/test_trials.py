@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -64,6 +65,9 @@ def test_library_digest_follows_imports(tmp_path, monkeypatch):
     digests = []
     for source in ("x = 1", '"""A docstring."""\nx = 1', "x = 2"):
         (package / "b.py").write_text(source)
+        with pytest.raises(RuntimeError, match="restart"):
+            fingerprint.library_digest("edsf_lib.b")
+        for file in package.iterdir():
+            os.utime(file, (0, 0))
         digests.append(fingerprint.library_digest("edsf_lib.a"))
-        fingerprint._read_module.cache_clear()
     assert digests[0] == digests[1] != digests[2]

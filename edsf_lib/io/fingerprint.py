@@ -4,6 +4,7 @@ import ast
 import dis
 import hashlib
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import version
@@ -14,6 +15,7 @@ from typing import Any
 from edsf_lib.shipped import PACKAGE
 
 LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "networkx")
+_IMPORTED_AT = time.time()
 _GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
 
@@ -39,14 +41,22 @@ def syntax_of(source: str) -> str:
     return ast.dump(tree)
 
 
-@cache  # a process keeps running the code that it first imported
 def _read_module(name: str) -> tuple[str, list[str]]:
     """The digest of one of the library's modules, and the library's modules that it imports."""
     path = PACKAGE.joinpath(*name.split(".")[1:])
     if path.is_dir():  # a package gives access to all that is in it
         files = sorted(file for file in path.rglob("*.py") if file.stem != "__init__")
         return "", [".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files]
-    source, imported = path.with_suffix(".py").read_text("utf-8"), []
+    path = path.with_suffix(".py")
+    # This process would run the old code and a new worker the new, under one key.
+    if _IMPORTED_AT < path.stat().st_mtime <= time.time():
+        raise RuntimeError(f"{name} changed after it was imported; restart the kernel or the command")
+    return _parse_module(path.read_text("utf-8"))
+
+
+@cache
+def _parse_module(source: str) -> tuple[str, list[str]]:
+    imported = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.ImportFrom) and (module := node.module or "").startswith("edsf_lib"):
             folder = PACKAGE.joinpath(*module.split(".")[1:])
