@@ -6,7 +6,7 @@ import decoder_loop
 import numpy as np
 import torch
 
-from edsf_lib.learning.thesis import sorted_sets
+from edsf_lib.learning.thesis import keep_freed_memory, sorted_sets
 from edsf_lib.models.autoencoder import Code, SetAutoencoder
 
 
@@ -20,6 +20,7 @@ def seconds_per_step(loss, model, members, decoder_only):
     return timed(step, 40)[0]
 
 
+keep_freed_memory()  # for both sides, as in training
 rows = []
 for n, k in [(600, 20), (300, 15)]:
     model, members = SetAutoencoder(n), torch.tensor(sorted_sets(100, n, k, np.random.default_rng(74)))

@@ -24,7 +24,16 @@ def sorted_sets(count: int, n_items: int, k: int, rng: np.random.Generator) -> n
     return np.sort([rng.choice(n_items, k, replace=False) for _ in range(count)])
 
 
+def keep_freed_memory() -> None:
+    """Spare each step a quarter of its time in page faults.
+
+    Once glibc has freed a block of up to 32 MiB, it keeps twice that much for reuse (see mallopt(3)).
+    """
+    np.empty(30 << 20, np.uint8)
+
+
 def _one_cycle_adam(model: SetAutoencoder, peak_rate: float, steps: int) -> Callable[[Tensor], float]:
+    keep_freed_memory()
     optimiser = torch.optim.Adam(model.parameters(), betas=(0.9, 0.99), fused=True)
     rates = iter(peak_rate * np.interp(np.arange(steps) / steps, [0, 0.1, 1], [0.05, 1, 0]))
 
