@@ -99,6 +99,16 @@ def test_greedy_is_the_textbook_one(kind, seed):
     assert select(f, 3, method="greedy").items == np.flatnonzero(x).tolist()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_compiled_greedy_matches_the_plain_one_on_many_items(seed):
+    rng = np.random.default_rng(seed)
+    fast = [Coverage(rng.random((150, 300)) < 0.02, rng.integers(1, 2 + 5 * seed, 300)) for _ in range(3)]
+    plain = [SetFunction(f, 150) for f in fast]
+    assert allocate(fast, 60, method="greedy").bundles == allocate(plain, 60, method="greedy").bundles
+    for goal in ({"k": 70, "excluded": range(20, 50)}, {"costs": rng.integers(1, 9, 150), "budget": 150}):
+        assert select(fast[0], **goal, method="greedy").items == select(plain[0], **goal, method="greedy").items
+
+
 def test_laziness_needs_submodularity():
     def f(X):  # item 29 is worthless until item 0 is in
         return X @ np.linspace(2, 0, 30) + 10 * X[:, 0] * X[:, 29]

@@ -106,7 +106,10 @@ class Growth:
         self.fresh = np.zeros(f.n_items, bool)
 
     def best(self, allowed: np.ndarray, costs: np.ndarray | None = None) -> int:
-        """The allowed item of greatest gain, or gain per cost; the first of equals."""
+        """The allowed item of greatest gain, or gain per cost; the first of equals.
+
+        From one call to the next, `allowed` may only shrink, and the costs must stay the same.
+        """
         batch = 8
         while True:
             scores = np.where(allowed, self.gains if costs is None else self.gains / costs, -np.inf)

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -84,16 +85,17 @@ class _CoverageGrowth(Growth):
     def __init__(self, f: Coverage, x: np.ndarray) -> None:
         self.rows, self.x, self.worth = f.rows, x.copy(), f.weights * (f.counts(x) == 0)
         self.gains = np.diff(f.rows[0]) * (self.worth.max(initial=0) * (1 + 1e-9))  # upper bounds, reading no row
+        self.tops = np.full(isqrt(len(x)), np.inf)
 
     def best(self, allowed: np.ndarray, costs: np.ndarray | None = None) -> int:
-        return loops.best_item(*self.rows, self.worth, self.gains, allowed, costs, np.inf)
+        return loops.best_item(*self.rows, self.worth, self.gains, self.tops, allowed, costs, np.inf)
 
     def add(self, item: int) -> None:
         indptr, indices = self.rows
         self.x[item], self.worth[indices[indptr[item] : indptr[item + 1]]] = True, 0
 
     def add_best(self, allowed: np.ndarray, count: int) -> None:
-        loops.add_best_items(*self.rows, self.worth, self.gains, allowed & ~self.x, self.x, count)
+        loops.add_best_items(*self.rows, self.worth, self.gains, self.tops, allowed & ~self.x, self.x, count)
 
 
 def random_coverage(n_items: int, universe: int, probability: float, rng: np.random.Generator) -> Coverage:

@@ -32,23 +32,33 @@ def best_item(
     indices: np.ndarray,
     worth: np.ndarray,
     gains: np.ndarray,
+    tops: np.ndarray,
     allowed: np.ndarray,
     costs: np.ndarray | None,
     highest: float,
 ) -> int:
     """The first item of greatest gain per cost, which is known to be at most `highest`.
 
-    `gains` holds upper bounds, and only those that could still win are brought up to date.
+    `gains` holds upper bounds, and only those that could still win are brought up to date. `tops` bounds
+    the scores in each block of items, so that a step need not visit them all.
     """
-    best, best_score = -1, -1.0
-    for item in range(len(gains)):
-        cost = 1.0 if costs is None else costs[item]
-        if gains[item] / cost > best_score and allowed[item]:
-            gains[item] = _row_sum(indptr, indices, worth, item)
+    best, best_score, width = -1, -1.0, len(gains) // len(tops) + 1
+    for block in range(len(tops)):
+        if tops[block] <= best_score:
+            continue
+        top = -1.0
+        for item in range(block * width, min((block + 1) * width, len(gains))):
+            if not allowed[item]:
+                continue
+            cost = 1.0 if costs is None else costs[item]
             if gains[item] / cost > best_score:
-                best, best_score = item, gains[item] / cost
-                if best_score >= highest:
-                    break
+                gains[item] = _row_sum(indptr, indices, worth, item)
+                if gains[item] / cost > best_score:
+                    best, best_score = item, gains[item] / cost
+                    if best_score >= highest:
+                        return best
+            top = max(top, gains[item] / cost)
+        tops[block] = top
     return best
 
 
@@ -58,13 +68,14 @@ def add_best_items(
     indices: np.ndarray,
     worth: np.ndarray,
     gains: np.ndarray,
+    tops: np.ndarray,
     allowed: np.ndarray,
     x: np.ndarray,
     count: int,
 ) -> None:
     highest = np.inf
     for _ in range(count):
-        item = best_item(indptr, indices, worth, gains, allowed, None, highest)
+        item = best_item(indptr, indices, worth, gains, tops, allowed, None, highest)
         x[item], allowed[item], highest = True, False, gains[item]
         for entry in range(indptr[item], indptr[item + 1]):
             worth[indices[entry]] = 0
