@@ -15,6 +15,7 @@ from edsf_lib.functions.sampling import all_sets, indicator, paper_split, random
 from edsf_lib.functions.synthetic import random_complements, random_good_and_bad
 from edsf_lib.learning.blend import LEARNERS
 from edsf_lib.learning.classical import fit_ridge
+from edsf_lib.learning.curve import fit_curve
 from edsf_lib.learning.regressor import CollapsedFitWarning
 from edsf_lib.learning.scoring import errors
 from edsf_lib.learning.teacher import Teacher
@@ -68,6 +69,21 @@ def test_each_learner_beats_ridge_and_keeps_its_shape(noisy, learner, submodular
     assert abs(model.predict(inner) - f(inner)).mean() < abs(fit_ridge(X, y)(inner) - f(inner)).mean()
     assert check_monotone(model) and model.as_function().concave
     assert not submodular or (model.as_function().submodular and check_submodular(model))
+
+
+@pytest.mark.parametrize(("sizes", "limit"), [([20], 1.05), (range(1, 31), 0.7)])
+def test_it_keeps_up_with_ridge_on_few_rows_for_each_item(sizes, limit):
+    f = random_coverage(250, 300, 0.03, rng := stream("wide"))
+    X, test = np.split(np.vstack([random_sets(1, 250, rng, size) for size in rng.choice(sizes, 1500)]), [500])
+    ours, ridge = (abs(predict(test) - f(test)).mean() for predict in (fit(X, f(X)).predict, fit_ridge(X, f(X))))
+    assert ours < limit * ridge
+
+
+@pytest.mark.parametrize("container", [np.array, sparse.csr_array])
+def test_the_curve_recovers_a_curve(container):
+    X, weights = random_sets(200, 8, rng := stream("curve")), rng.uniform(0.1, 0.5, 8)
+    curve = fit_curve(container(X), 2 - 3 * np.exp(-X @ weights))
+    assert curve(SETS) == pytest.approx(2 - 3 * np.exp(-SETS @ weights), abs=0.1)
 
 
 def test_the_minimum_learns_complements():

@@ -8,14 +8,16 @@ from scipy.optimize import nnls
 
 from edsf_lib.functions.network import ConcaveNetwork, dense, weighted_sum
 from edsf_lib.learning.atoms import exact_atoms, fit_atoms
+from edsf_lib.learning.curve import fit_curve
 from edsf_lib.learning.descent import fit_descent
 from edsf_lib.learning.teacher import TUNING_ROWS, Teacher
 
-LEARNERS = ("atoms", "smooth", "heads", "teacher")
+LEARNERS = ("atoms", "smooth", "heads", "teacher", "curve")
 HELD_OUT_ROWS = 150  # folds are run until this many rows have been held out
 ATOM_ROWS, ATOM_ITEMS = 6000, 2000
 TEACHER_ROWS, TEACHER_ITEMS = 2000, 200
 LESSON_ROWS = 2000
+CURVE_ITEMS = 2000
 
 
 def blend_weights(predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -45,8 +47,11 @@ class Blend:
         usable = {
             "atoms": binary and n <= ATOM_ITEMS,
             "teacher": binary and rows <= TEACHER_ROWS and n <= TEACHER_ITEMS,
+            "curve": n <= CURVE_ITEMS,
         }
         names = [name for name in LEARNERS if name in self.learners and usable.get(name, True)]
+        if "teacher" in names and "curve" in names:  # beside the teacher it adds only noise to the weights
+            names.remove("curve")
         if not names:
             raise ValueError(f"none of the learners {list(self.learners)} takes {rows} rows of {n} items")
         if "atoms" in names and rows <= ATOM_ROWS and (exact := exact_atoms(dense(X), y, self.rng)):
@@ -74,6 +79,8 @@ class Blend:
         return {name: float(weight) for name, weight in zip(names, weights) if weight}
 
     def _train(self, name: str, X: Any, y: np.ndarray, final: bool) -> Any:
+        if name == "curve":
+            return fit_curve(X, y)
         if name == "teacher":
             # Only the last fit starts from earlier settings: between folds they would leak held-out rows.
             teacher = Teacher(dense(X), y, self._teacher_settings if final and len(y) > TUNING_ROWS else None)

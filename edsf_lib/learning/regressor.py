@@ -30,7 +30,7 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
     Parameters
     ----------
     submodular : restrict the fit to a DSF, which has diminishing returns.
-    learners : which of "atoms", "smooth", "heads" and "teacher" to blend. For ablations.
+    learners : which of "atoms", "smooth", "heads", "teacher" and "curve" to blend. For ablations.
     random_state : the seed; the same seed and data give the same model.
 
     Attributes
