@@ -82,8 +82,8 @@ def test_it_keeps_up_with_ridge_on_few_rows_for_each_item(sizes, limit):
 @pytest.mark.parametrize("container", [np.array, sparse.csr_array])
 def test_the_curve_recovers_a_curve(container):
     X, weights = random_sets(200, 8, rng := stream("curve")), rng.uniform(0.1, 0.5, 8)
-    curve = fit_curve(container(X), 2 - 3 * np.exp(-X @ weights))
-    assert curve(SETS) == pytest.approx(2 - 3 * np.exp(-SETS @ weights), abs=0.1)
+    curve = fit_curve(container(X), 2 - 3 * np.exp(X @ -weights))
+    assert curve(SETS) == pytest.approx(2 - 3 * np.exp(SETS @ -weights), abs=0.1)
 
 
 def test_the_minimum_learns_complements():

@@ -18,11 +18,8 @@ def published(item: str) -> Any:
 def title(item: str) -> str:
     """ "edsf.table.1" as "Paper, Table 1"."""
     document, kind, number = item.split(".", 2)
-    place = (
-        f"text on {number.replace('-', ' ').replace('dsf', 'DSF')}"
-        if kind == "text"
-        else f"{kind.capitalize()} {number}"
-    )
+    topic = number.replace("-", " ").replace("dsf", "DSF")
+    place = f"text on {topic}" if kind == "text" else f"{kind.capitalize()} {number}"
     return f"{'Paper' if document == 'edsf' else 'Thesis'}, {place}"
 
 
