@@ -28,7 +28,9 @@ def fit_boosting(X: np.ndarray, y: np.ndarray) -> Callable:
 def fit_gaussian_process(X: np.ndarray, y: np.ndarray, scale_per_item: bool = False) -> Callable:
     """An RBF kernel with noise, set by marginal likelihood."""
     scale = np.sqrt(X.shape[1]) * (np.ones(X.shape[1]) if scale_per_item else 1.0)
-    kernel = ConstantKernel() * RBF(scale) + WhiteKernel(0.01, (1e-8, 10))
+    # A shared scale far below one item relates no two sets, and the optimiser cannot climb back from there.
+    shortest = 1e-5 if scale_per_item else 1.0
+    kernel = ConstantKernel() * RBF(scale, (shortest, 1e5)) + WhiteKernel(0.1, (1e-8, 10))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # noise-free data hits a bound
         return GaussianProcessRegressor(kernel, normalize_y=True).fit(X, y).predict
 
