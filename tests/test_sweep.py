@@ -67,7 +67,10 @@ def test_failures_do_not_stop_the_rest(edsf):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_sweep_finishes_only_what_is_left(edsf, how):
     command = write_sweep("parameters: {gate: open}\ngrid: {seed: [0, 1, 2, 3, 4]}")
-    driver = subprocess.Popen(["edsf", *command, "--jobs", "2"])
+    # A test run started in the background would pass on a SIGINT that is ignored.
+    driver = subprocess.Popen(
+        ["edsf", *command, "--jobs", "2"], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     try:
         wait_until(lambda: len(kernels()) == 4 and len(list(Path().glob("out/runs/*/outcome.json"))) == 2)
         assert "another sweep" in edsf(*command).stderr
