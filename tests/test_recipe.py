@@ -6,11 +6,12 @@ import pytest
 import torch
 from examples import seeds
 from hypothesis import given
+from torch.nn.utils import parameters_to_vector
 
 from edsf_lib.functions.coverage import random_coverage
 from edsf_lib.functions.sampling import paper_split
 from edsf_lib.learning.losses import l1_loss, mse_loss
-from edsf_lib.learning.recipe import Objective, fit_recipe
+from edsf_lib.learning.recipe import _train_on_device, fit_recipe, objective
 
 
 @pytest.mark.parametrize("broadcast", [False, True])
@@ -24,10 +25,22 @@ def test_gradients_equal_autograd(alpha, broadcast, seed):
     X[:, 0] = 1  # an empty set would tie every head
     predicted = plain_torch.forward(weights, X, alpha)
     loss = ((predicted[:, None] if broadcast else predicted) - y).abs().mean()
-    ours = [torch.empty_like(weight) for weight in weights]
-    with torch.no_grad():
-        torch.testing.assert_close(Objective(X, y, alpha, broadcast)(weights, ours), loss)
-    torch.testing.assert_close(ours, list(torch.autograd.grad(loss, weights)))
+    flat = parameters_to_vector(weights).numpy(force=True)
+    ours = np.full_like(flat, np.nan)
+    assert objective(X.numpy(), y.numpy(), np.array(sizes), alpha, broadcast)(flat, ours) == pytest.approx(loss.item())
+    assert ours == pytest.approx(parameters_to_vector(torch.autograd.grad(loss, weights)).numpy(), abs=1e-9)
+
+
+@pytest.mark.parametrize("broadcast", [False, True])
+def test_other_devices_train_as_the_cpu_does(broadcast):
+    rng = np.random.default_rng(0)
+    X, y, _, _ = paper_split(random_coverage(16, 100, 0.3, rng), 16, rng, 200)
+    fit = fit_recipe(X, y, np.random.default_rng(1), r=4, widths=[8], alpha=3.0, steps=30, broadcast=broadcast)
+    rng = np.random.default_rng(1)
+    weights = [np.float32(0.1 * np.abs(rng.standard_normal(shape))) for shape in [(8, 16), (4, 8)]]
+    losses = _train_on_device(weights, np.float32(X), np.float32(y), 3.0, broadcast, 30, "cpu")
+    assert losses == pytest.approx(fit.losses, rel=1e-4)
+    np.testing.assert_allclose(weights[1].T, fit.network.layers[1].weight, atol=1e-3)
 
 
 def test_training_follows_plain_torch():

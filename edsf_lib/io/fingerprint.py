@@ -14,7 +14,7 @@ from typing import Any
 
 from edsf_lib.shipped import PACKAGE
 
-LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "networkx")
+LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "torch", "networkx", "numba")
 _IMPORTED_AT = time.time()
 _GLOBAL_READS = ("LOAD_GLOBAL", "LOAD_NAME")
 
