@@ -27,6 +27,9 @@ def fit_boosting(X: np.ndarray, y: np.ndarray) -> Callable:
 
 def fit_gaussian_process(X: np.ndarray, y: np.ndarray, scale_per_item: bool = False) -> Callable:
     """An RBF kernel with noise, set by marginal likelihood."""
+    # An exact repeat makes the likelihood unbounded as the noise falls to 0, which drowns the other rows.
+    distinct = np.unique(np.column_stack([X, y]), axis=0)
+    X, y = distinct[:, :-1], distinct[:, -1]
     scale = np.sqrt(X.shape[1]) * (np.ones(X.shape[1]) if scale_per_item else 1.0)
     # A shared scale far below one item relates no two sets, and the optimiser cannot climb back from there.
     shortest = 1e-5 if scale_per_item else 1.0
