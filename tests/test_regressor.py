@@ -14,7 +14,7 @@ from edsf_lib.functions.coverage import cut_function, random_coverage
 from edsf_lib.functions.sampling import all_sets, indicator, paper_split, random_sets, stream
 from edsf_lib.functions.synthetic import random_complements, random_good_and_bad
 from edsf_lib.learning.blend import LEARNERS
-from edsf_lib.learning.classical import fit_ridge
+from edsf_lib.learning.classical import fit_gaussian_process, fit_ridge
 from edsf_lib.learning.curve import fit_curve
 from edsf_lib.learning.regressor import CollapsedFitWarning
 from edsf_lib.learning.scoring import errors
@@ -162,3 +162,13 @@ def test_damaged_models_are_refused(tmp_path, damage, message):
     path.write_bytes(content[:-5])
     with pytest.raises(ValueError, match="damaged"):
         load(path)
+
+
+def test_gaussian_process_baseline_is_not_misled_by_repeats():
+    rng = np.random.default_rng(3)
+    f, test = random_coverage(12, 100, 0.5, rng), random_sets(300, 12, rng)
+    X = np.unique(random_sets(200, 12, rng), axis=0)
+    repeated = np.vstack([X, *[X[X.sum(1) == 1]] * 8])
+    once, often = (fit_gaussian_process(rows, f(rows))(test) for rows in (X, repeated))
+    assert often == pytest.approx(once)
+    assert abs(once - f(test)).mean() < 0.4 * abs(f(test) - np.median(f(X))).mean()
