@@ -17,6 +17,7 @@ rng = np.random.default_rng(70)
 targets = {f"Table 1, p = {p}": random_coverage(16, 100, p, rng) for p in (0.1, 0.3, 0.5)}
 targets |= {"Table 3": random_coverage(50, 1000, 0.2, rng), "cut": cut_function(nx.gnp_random_graph(50, 0.2, 70))}
 plain_torch.fit(np.eye(4), np.ones(4), rng, steps=10)  # torch's optimisers import much on first use
+fit_recipe(np.eye(4), np.ones(4), rng, steps=10)  # and ours compiles
 rows = []
 for name, f in targets.items():
     X, y, _, _ = paper_split(f, f.n_items, rng)
