@@ -3,8 +3,9 @@ import pytest
 from scipy import stats
 
 from edsf_lib.report.chapter import Chapter
+from edsf_lib.report.published import title
 from edsf_lib.report.scorecard import scorecard
-from edsf_lib.report.verdicts import claim, interval, number, overall
+from edsf_lib.report.verdicts import claim, interval, number, overall, spread
 
 
 @pytest.mark.parametrize(
@@ -46,3 +47,14 @@ def test_a_reduced_run_is_not_comparable(cases, verdict):
 
 def test_uncovered_items_are_missing(tmp_path):
     assert [row["verdict"] for row in scorecard(tmp_path)] == ["missing"] * 69
+
+
+def test_an_interval_is_as_precise_as_its_mean():
+    assert spread([2132, 2134]).split() == ["2133", "±", "13"]
+    assert spread([1.237, 1.243]).split() == ["1.24", "±", "0.04"]
+
+
+def test_figures_drawn_together_share_a_title():
+    figures = [f"thesis.figure.4.{number}" for number in (4, 5, 6)]
+    assert title(*figures[:2]) == "Thesis, Figures 4.4 and 4.5"
+    assert title(*figures) == "Thesis, Figures 4.4 to 4.6"

@@ -16,7 +16,7 @@ from edsf_lib.io.fingerprint import cells_digest, versions
 from edsf_lib.io.parameters import find_notebook, read_parameters
 from edsf_lib.io.records import FORMAT_VERSION, MEDIA_TYPE
 from edsf_lib.report.published import ITEMS, anchor, title
-from edsf_lib.report.verdicts import Finding, overall, short
+from edsf_lib.report.verdicts import Finding, overall, plus_minus, short
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -87,7 +87,7 @@ class Chapter:
         return "".join(f'<span id="{anchor(item)}"></span>' for item in new)
 
     def _caption(self, caption: str, items: tuple[str, ...]) -> str:
-        source = f"<strong>{'; '.join(map(title, items))}.</strong> " if items else ""
+        source = f"<strong>{title(*items)}.</strong> " if items else ""
         return f'<p class="edsf-caption">{source}{escape(caption)}</p>'
 
     def say(self, text: str) -> None:
@@ -132,10 +132,12 @@ class Chapter:
         html = f"{self._anchors((item,))}<p><strong>{title(item)}: {verdict}.</strong> {escape(cause)}</p>"
         marks = {"reproduced": "Holds", "differs": "Fails", "not comparable": "Not judged"}
         claims = [
-            f"<li>{marks[f.verdict]}: {escape(f.what)} ({escape(f.ours)}).</li>" for f in findings if f.interval is None
+            f"<li>Claim: {escape(f.what)}. <em>{marks[f.verdict]}</em> ({escape(f.ours)}).</li>"
+            for f in findings
+            if f.interval is None
         ]
         numbers = [
-            (f.what, f.published, short(f.ours) + f" ± {short(f.interval)}" * (f.interval > 0), f.verdict)
+            (f.what, f.published, plus_minus(f.ours, f.interval) if f.interval else short(f.ours), f.verdict)
             for f in findings
             if f.interval is not None
         ]

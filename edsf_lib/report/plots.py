@@ -57,9 +57,9 @@ def mean_lines(ax: Any, trials: pd.DataFrame, x: str, y: str, by: str) -> None:
         ax.fill_between(mean.index, *band, color=colour, alpha=0.15, linewidth=0)
 
 
-def legend_below(figure: Figure, columns: int = 4) -> None:
+def legend_below(figure: Figure, columns: int = 4, **options: Any) -> None:
     entries = {label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels())}
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns)
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=columns, **options)
 
 
 def training_run(runs: Mapping[str, Mapping[str, Any]]) -> Figure:
@@ -75,5 +75,5 @@ def training_run(runs: Mapping[str, Mapping[str, Any]]) -> Figure:
     curve.set(title="training loss", xlabel="step", ylabel="L1 loss")
     log_axis(curve.yaxis)
     if len(runs) > 1:
-        legend_below(figure)
+        legend_below(figure, markerscale=2.5)
     return figure

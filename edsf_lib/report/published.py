@@ -15,11 +15,13 @@ def published(item: str) -> Any:
     return pd.DataFrame(numbers["rows"], columns=numbers["columns"]) if "rows" in numbers else numbers
 
 
-def title(item: str) -> str:
-    """ "edsf.table.1" as "Paper, Table 1"."""
+def title(item: str, *following: str) -> str:
+    """ "edsf.table.1" as "Paper, Table 1". With the items that directly follow it, as "Paper, Tables 1 to 3"."""
     document, kind, number = item.split(".", 2)
-    topic = number.replace("-", " ").replace("dsf", "DSF")
+    topic = number.replace("-", " ").replace("dsf", "DSF").replace("speed", "speed at")
     place = f"text on {topic}" if kind == "text" else f"{kind.capitalize()} {number}"
+    if following:
+        place = f"{kind.capitalize()}s {number} {'to' if following[1:] else 'and'} {following[-1].split('.', 2)[2]}"
     return f"{'Paper' if document == 'edsf' else 'Thesis'}, {place}"
 
 

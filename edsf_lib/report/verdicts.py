@@ -24,13 +24,22 @@ def interval(samples: ArrayLike) -> float:
 
 
 def short(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.2f}" if abs(value) >= 0.1 else f"{value:.2g}"
+    return format(value, _precision(value))
+
+
+def _precision(value: float) -> str:
+    return ".0f" if abs(value) >= 1000 else ".2f" if abs(value) >= 0.1 else ".2g"
+
+
+def plus_minus(mean: float, half: float) -> str:
+    """Both to the mean's precision, and never split across lines."""
+    return f"{short(mean)}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{half:{_precision(mean)}}"
 
 
 def spread(samples: ArrayLike) -> str:
     """The mean and its 95% interval, as text."""
-    mean = short(float(np.mean(np.asarray(samples, dtype=float))))
-    return f"{mean} ± {short(interval(samples))}" if np.size(samples) > 1 else mean
+    mean = float(np.mean(np.asarray(samples, dtype=float)))
+    return plus_minus(mean, interval(samples)) if np.size(samples) > 1 else short(mean)
 
 
 def number(what: str, published: float, samples: ArrayLike, kind: str = "loss") -> Finding:
