@@ -27,7 +27,8 @@ def test_gradients_equal_autograd(alpha, broadcast, seed):
     loss = ((predicted[:, None] if broadcast else predicted) - y).abs().mean()
     flat = parameters_to_vector(weights).numpy(force=True)
     ours = np.full_like(flat, np.nan)
-    assert objective(X.numpy(), y.numpy(), np.array(sizes), alpha, broadcast)(flat, ours) == pytest.approx(loss.item())
+    our_loss = objective(X.numpy(), y.numpy(), np.array(sizes), alpha, broadcast)(flat, ours)
+    assert our_loss == pytest.approx(loss.item(), rel=1e-7)
     assert ours == pytest.approx(parameters_to_vector(torch.autograd.grad(loss, weights)).numpy(), abs=1e-9)
 
 
