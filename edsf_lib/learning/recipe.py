@@ -54,6 +54,7 @@ def _train_compiled(flat: np.ndarray, loss: Callable, steps: int) -> list[float]
 def _train_on_device(
     weights: list[np.ndarray], X: np.ndarray, y: np.ndarray, alpha: float, broadcast: bool, steps: int, device: str
 ) -> list[float]:
+    """The same training by autograd, where compiled code cannot run. It overwrites `weights`."""
     inputs, targets = torch.tensor(X, device=device), torch.tensor(y, device=device)
     trained = [torch.tensor(weight, device=device, requires_grad=True) for weight in weights]
     optimiser, losses = torch.optim.Adam(trained, _RATE, fused=True), []
@@ -61,6 +62,7 @@ def _train_on_device(
         hidden = inputs
         for weight in trained[:-1]:
             hidden = (hidden @ weight.T).clamp_max(alpha)
+        # A kept dimension gives shape (N, 1), which is the broadcast fault.
         loss = ((hidden @ trained[-1].T).min(1, keepdim=broadcast).values - targets).abs().mean()
         optimiser.zero_grad()
         loss.backward()

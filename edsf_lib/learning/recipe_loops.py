@@ -1,6 +1,7 @@
 """One step of the paper's recipe on a CPU, compiled: torch spends most of a step this small on dispatch.
 
 Weights lie end to end in one flat array. Layer i is a matrix (sizes[i + 1], sizes[i]), and the heads come last.
+`_cap`, `_stop_at_cap`, `_add` and `_lowest` write into their first argument.
 """
 
 import numpy as np
@@ -48,7 +49,7 @@ def _fold(trunk: list[np.ndarray], alpha: float) -> tuple[list[np.ndarray], list
     products[i] maps a set to layer i before its cap. If the layer that ends this has only a few such units,
     the next is folded in as well, and those units are returned so that their excess can be taken off.
     """
-    products, capped = [trunk[0]], [0][:0]
+    products, capped = [trunk[0]], [0][:0]  # an empty list that numba knows to hold integers
     while len(products) < len(trunk) and not capped:
         last = products[-1]
         reached = [unit for unit in range(len(last)) if last[unit].sum() >= alpha]
