@@ -6,8 +6,8 @@ import decoder_loop
 import numpy as np
 import torch
 
-from edsf_lib.learning.thesis import keep_freed_memory, sorted_sets
-from edsf_lib.models.autoencoder import Code, SetAutoencoder
+from edsf_lib.documents.thesis.training import keep_freed_memory, sorted_sets
+from edsf_lib.documents.thesis.autoencoder import Code, SetAutoencoder
 
 
 def seconds_per_step(loss, model, members, decoder_only):

@@ -15,7 +15,7 @@ from scipy import sparse
 from edsf_lib import Coverage, allocate, select
 from edsf_lib.functions.coverage import random_coverage
 from edsf_lib.solvers.allocation import welfare
-from edsf_lib.solvers.continuous import continuous_greedy, round_shares
+from edsf_lib.documents.paper.continuous import continuous_greedy, round_shares
 
 
 def from_lists(lists):

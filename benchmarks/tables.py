@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from edsf_lib import EDSFRegressor, read_table
-from edsf_lib.learning.classical import CLASSICAL, fit_gaussian_process
+from edsf_lib.documents.baselines.classical import CLASSICAL, fit_gaussian_process
 
 METHODS = CLASSICAL | {
     "per item": partial(fit_gaussian_process, scale_per_item=True),

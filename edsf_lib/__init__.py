@@ -4,33 +4,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edsf_lib.functions.base import SetFunction
-    from edsf_lib.functions.checks import check_curvature, check_monotone, check_submodular
-    from edsf_lib.functions.coverage import Coverage
-    from edsf_lib.io.storage import load, save
-    from edsf_lib.io.tables import read_table
-    from edsf_lib.learning.regressor import EDSFRegressor
-    from edsf_lib.solvers.allocation import allocate
-    from edsf_lib.solvers.selection import select
+    from edsf_lib.documents.compare import compare as compare
+    from edsf_lib.functions.base import SetFunction as SetFunction
+    from edsf_lib.functions.checks import check_curvature as check_curvature
+    from edsf_lib.functions.checks import check_monotone as check_monotone
+    from edsf_lib.functions.checks import check_submodular as check_submodular
+    from edsf_lib.functions.coverage import Coverage as Coverage
+    from edsf_lib.io.records import read_record as read_record
+    from edsf_lib.io.storage import load as load
+    from edsf_lib.io.storage import save as save
+    from edsf_lib.io.tables import read_table as read_table
+    from edsf_lib.learning.regressor import EDSFRegressor as EDSFRegressor
+    from edsf_lib.models.edsf import DSF as DSF
+    from edsf_lib.models.edsf import EDSF as EDSF
+    from edsf_lib.report.chapter import Chapter as Chapter
+    from edsf_lib.runs.trials import run_trials as run_trials
+    from edsf_lib.solvers.allocation import allocate as allocate
+    from edsf_lib.solvers.selection import select as select
 
 # Imported on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
+    "Chapter": "report.chapter",
     "Coverage": "functions.coverage",
+    "DSF": "models.edsf",
+    "EDSF": "models.edsf",
     "EDSFRegressor": "learning.regressor",
     "SetFunction": "functions.base",
     "allocate": "solvers.allocation",
+    "check_curvature": "functions.checks",
     "check_monotone": "functions.checks",
     "check_submodular": "functions.checks",
-    "check_curvature": "functions.checks",
+    "compare": "documents.compare",
     "load": "io.storage",
+    "read_record": "io.records",
     "read_table": "io.tables",
+    "run_trials": "runs.trials",
     "save": "io.storage",
     "select": "solvers.selection",
 }
-__all__ = [
-    "Coverage", "EDSFRegressor", "SetFunction", "allocate", "check_monotone", "check_submodular",
-    "check_curvature", "load", "read_table", "save", "select",
-]  # fmt: skip
+__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

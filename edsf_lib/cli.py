@@ -14,8 +14,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from edsf_lib.io.parameters import PROFILES, check_parameters, find_notebook
 from edsf_lib.report.scorecard import scorecard
+from edsf_lib.runs.parameters import PROFILES, check_parameters, find_notebook
 from edsf_lib.shipped import NOTEBOOKS, ROOT
 
 

@@ -17,8 +17,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from edsf_lib import load
 from edsf_lib.batch.book import QUICK_BANNER
-from edsf_lib.io.fingerprint import cells_digest
-from edsf_lib.io.parameters import check_parameters, read_parameters
+from edsf_lib.runs.digests import cells_digest
+from edsf_lib.runs.parameters import check_parameters, read_parameters
 from edsf_lib.io.records import read_record
 from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
 

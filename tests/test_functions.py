@@ -11,8 +11,8 @@ from edsf_lib import Coverage, SetFunction, check_curvature, check_monotone, che
 from edsf_lib.functions.coverage import cut_function
 from edsf_lib.functions.network import ConcaveNetwork, Layer, weighted_sum
 from edsf_lib.functions.sampling import all_sets, indicator, random_sets
-from edsf_lib.functions.synthetic import good_and_bad
-from edsf_lib.models.constructions import g_component, monotone_construction, submodular_construction
+from edsf_lib.documents.thesis.objective import good_and_bad
+from edsf_lib.documents.paper.constructions import g_component, monotone_construction, submodular_construction
 from edsf_lib.models.edsf import EDSF
 
 

@@ -10,8 +10,8 @@ from torch.nn.utils import parameters_to_vector
 
 from edsf_lib.functions.coverage import random_coverage
 from edsf_lib.functions.sampling import paper_split
-from edsf_lib.learning.losses import l1_loss, mse_loss
-from edsf_lib.learning.recipe import _train_on_device, fit_recipe, objective
+from edsf_lib.documents.losses import l1_loss, mse_loss
+from edsf_lib.documents.paper.recipe import _train_on_device, fit_recipe, objective
 
 
 @pytest.mark.parametrize("broadcast", [False, True])

@@ -12,12 +12,12 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from edsf_lib import Coverage, EDSFRegressor, allocate, check_monotone, check_submodular, load, save, select
 from edsf_lib.functions.coverage import cut_function, random_coverage
 from edsf_lib.functions.sampling import all_sets, indicator, paper_split, random_sets, stream
-from edsf_lib.functions.synthetic import random_complements, random_good_and_bad
+from edsf_lib.documents.thesis.objective import random_complements, random_good_and_bad
 from edsf_lib.learning.blend import LEARNERS
-from edsf_lib.learning.classical import fit_gaussian_process, fit_ridge
+from edsf_lib.documents.baselines.classical import fit_gaussian_process, fit_ridge
 from edsf_lib.learning.curve import fit_curve
 from edsf_lib.learning.regressor import CollapsedFitWarning
-from edsf_lib.learning.scoring import errors
+from edsf_lib.documents.paper.scoring import errors
 from edsf_lib.learning.teacher import Teacher
 
 SETS = all_sets(8)

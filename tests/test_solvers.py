@@ -12,7 +12,7 @@ from scipy.optimize import minimize
 from edsf_lib import Coverage, SetFunction, allocate, select
 from edsf_lib.functions.sampling import all_sets, indicator
 from edsf_lib.solvers import allocation, selection
-from edsf_lib.solvers.continuous import continuous_greedy, gradient_ascent, project_columns, round_shares
+from edsf_lib.documents.paper.continuous import continuous_greedy, gradient_ascent, project_columns, round_shares
 
 LINEAR = ("coverage", "edsf", "dsf")
 

@@ -5,11 +5,11 @@ import torch
 
 from edsf_lib import SetFunction, check_monotone, check_submodular
 from edsf_lib.functions.sampling import all_sets, indicator, stream
-from edsf_lib.learning.neural import fit_module
-from edsf_lib.learning.thesis import sorted_sets, thesis_run
+from edsf_lib.documents.baselines.training import fit_module
+from edsf_lib.documents.thesis.training import sorted_sets, thesis_run
 from edsf_lib.models import baselines
-from edsf_lib.models.autoencoder import SetAutoencoder
-from edsf_lib.solvers.from_samples import latent_step, optimise_from_samples
+from edsf_lib.documents.thesis.autoencoder import SetAutoencoder
+from edsf_lib.documents.thesis.from_samples import latent_step, optimise_from_samples
 
 
 @pytest.fixture(scope="module")

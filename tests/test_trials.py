@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from edsf_lib.batch.trials import grid, run_trials
+from edsf_lib.runs.trials import grid, run_trials
 from edsf_lib.io import fingerprint
 
 SOURCE = """

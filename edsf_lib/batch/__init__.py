@@ -1,1 +1,1 @@
-"""Trials, notebook runs, sweeps and the book build."""
+"""Notebook runs, sweeps and the book build."""

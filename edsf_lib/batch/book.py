@@ -15,11 +15,11 @@ from typing import Any
 
 import yaml
 
+from edsf_lib.documents.published import anchor, title
 from edsf_lib.io.files import write_atomically
 from edsf_lib.io.records import MEDIA_TYPE, read_record
-from edsf_lib.report.published import anchor, title
 from edsf_lib.report.scorecard import scorecard
-from edsf_lib.report.verdicts import short
+from edsf_lib.runs.intervals import short
 from edsf_lib.shipped import NOTEBOOKS, ROOT
 
 QUICK_BANNER = "Quick book: reduced runs, not comparable with the documents."

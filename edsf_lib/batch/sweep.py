@@ -16,8 +16,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from edsf_lib.io.files import write_atomically, write_csv
-from edsf_lib.io.fingerprint import cells_digest, digest, library_digest, versions
-from edsf_lib.io.parameters import Parameter, check_parameters, find_notebook, parse_yaml, read_parameters, unknown
+from edsf_lib.runs.digests import cells_digest, digest, library_digest, versions
+from edsf_lib.runs.parameters import Parameter, check_parameters, find_notebook, parse_yaml, read_parameters, unknown
 
 MAX_RUNS = 10_000
 _KEYS = ("notebook", "profile", "parameters", "grid", "timeout")

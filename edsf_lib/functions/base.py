@@ -1,5 +1,6 @@
 """The one interface: a set function maps 0/1 rows of shape (..., n) to values of shape (...)."""
 
+import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 CELLS_AT_ONCE = 2**20  # numbers held by one batch of an evaluation
+FIRST_LAZY_BATCH = 8  # stale gains that lazy greedy updates at once; it doubles until one stays on top
 
 
 def batches(count: int, width: int) -> Iterator[slice]:
@@ -22,6 +24,8 @@ class SetFunction:
     speaks of `values` on all of [0, 1]^n, and is of use with `gradient`, which maps a point (n,)
     to a supergradient (n,).
     """
+
+    rounding = 1e-11  # differences below this share of the largest value may be rounding errors
 
     def __init__(
         self,
@@ -85,9 +89,11 @@ class SetFunction:
 
     def positions(self, items: Iterable[Hashable]) -> list[int]:
         """Column indices of items, given by name where they have names."""
-        known: Any = range(self.n_items) if self.names is None else {n: i for i, n in enumerate(self.names)}
+        known: Any = range(self.n_items) if self.names is None else {name: i for i, name in enumerate(self.names)}
         items = list(items)
-        if unknown := [item for item in items if isinstance(item, bool | np.bool_) or item not in known]:
+        # True would pass for item 1, when a mask was given in place of a list of items.
+        unknown = [item for item in items if isinstance(item, bool | np.bool_) or item not in known]
+        if unknown:
             raise ValueError(f"unknown items: {unknown[:5]}")
         return [known[item] for item in items]
 
@@ -110,7 +116,7 @@ class Growth:
 
         From one call to the next, `allowed` may only shrink, and the costs must stay the same.
         """
-        batch = 8
+        batch = FIRST_LAZY_BATCH
         while True:
             scores = np.where(allowed, self.gains if costs is None else self.gains / costs, -np.inf)
             top = int(scores.argmax())
@@ -134,13 +140,20 @@ class Growth:
 
 
 def as_set_function(f: Any, items: int | Iterable[Hashable] | None = None) -> SetFunction:
-    """A SetFunction from itself, a fitted model, or a plain callable with its `items`."""
+    """A SetFunction from itself, a fitted model, a torch module, or a plain callable with its `items`."""
     if hasattr(f, "as_function"):
         f = f.as_function()
     if isinstance(f, SetFunction):
         return f
     if not callable(f):
         raise TypeError(f"expected a set function, a fitted model or a callable, got {type(f).__name__}")
+    torch = sys.modules.get("torch")  # whoever holds a module has imported torch; nobody else should wait for it
+    if torch and isinstance(f, torch.nn.Module):
+        from edsf_lib.functions.torch_modules import module_function, module_items
+
+        if (items := module_items(f) if items is None else items) is None:
+            raise TypeError("this torch module needs items=, the number of items or their names")
+        return module_function(f, items)
     if items is None:
         raise TypeError("a plain callable needs items=, the number of items or their names")
     return SetFunction(f, items)

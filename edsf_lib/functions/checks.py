@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from edsf_lib.functions.base import as_set_function
+from edsf_lib.functions.base import SetFunction, as_set_function
 from edsf_lib.functions.sampling import all_sets
 
 EXHAUSTIVE_UP_TO = 16
@@ -28,7 +28,11 @@ class Check:
 
 def check_monotone(f: Any, *, items: Any = None, samples: int = 4096, seed: int = 0) -> Check:
     """Does adding an item never lower the value?"""
-    return _check(f, items, samples, seed, 1, lambda value, S, i: (value(S | i) - value(S), np.zeros(len(S))))
+
+    def gains(value: Callable, S: np.ndarray, i: np.ndarray) -> tuple:
+        return value(S | i) - value(S), np.zeros(len(S))
+
+    return _check(f, items, samples, seed, 1, gains)
 
 
 def check_submodular(f: Any, *, items: Any = None, samples: int = 4096, seed: int = 0) -> Check:
@@ -49,33 +53,49 @@ def check_curvature(f: Any, c: float, *, items: Any = None, samples: int = 4096,
     return _check(f, items, samples, seed, 1, gains)
 
 
+def _every_case(n: int, added: int) -> tuple[np.ndarray, np.ndarray]:
+    """Every set (cases, n), with every group of `added` items outside it (cases, added)."""
+    sets = all_sets(n).astype(bool)
+    groups = np.array(list(combinations(range(n), added)))
+    which_set, which_group = np.nonzero(~sets[:, groups].any(2))
+    return sets[which_set], groups[which_group]
+
+
+def _random_cases(n: int, added: int, samples: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    # Half the densities are log-uniform, since many functions saturate on all but small sets.
+    densities = np.where(rng.random(samples) < 0.5, rng.random(samples), float(n) ** -rng.random(samples))
+    sets = np.array([rng.random(n) < density for density in densities])
+    joining = np.array([rng.choice(n, added, replace=False) for _ in densities])
+    np.put_along_axis(sets, joining, False, axis=1)
+    return sets, joining
+
+
+def _tabulated(f: SetFunction) -> Callable:
+    """f on boolean rows, with each of the 2^n sets evaluated once."""
+    table = f(all_sets(f.n_items))
+    bits = 2 ** np.arange(f.n_items, dtype=np.uint32)
+    return lambda rows: table[rows @ bits]
+
+
 def _check(f: Any, items: Any, samples: int, seed: int, added: int, gains: Callable) -> Check:
     """Test gain >= floor, over sets S and `added` distinct items outside them."""
     f = as_set_function(f, items)
-    n, value = f.n_items, f
+    n = f.n_items
     if n < added:
         return Check(True, True, 0, None)
-    if exhaustive := n <= EXHAUSTIVE_UP_TO:
-        rows = all_sets(n).astype(bool)
-        table, bits = f(rows), 2 ** np.arange(n, dtype=np.uint32)
-        groups = np.array(list(combinations(range(n), added)))
-        mask, group = np.nonzero(~rows[:, groups].any(2))
-        sets, joining = rows[mask], groups[group]
-        scale = np.abs(table).max()
-
-        def value(X: np.ndarray) -> np.ndarray:
-            return table[X @ bits]
+    exhaustive = n <= EXHAUSTIVE_UP_TO
+    if exhaustive:
+        sets, joining = _every_case(n, added)
+        value = _tabulated(f)
+        largest = np.abs(value(all_sets(n))).max()
     else:
-        rng = np.random.default_rng(seed)
-        # Half the densities are log-uniform, since many functions saturate on all but small sets.
-        density = np.where(rng.random(samples) < 0.5, rng.random(samples), float(n) ** -rng.random(samples))
-        sets = np.array([rng.random(n) < p for p in density])
-        joining = np.array([rng.choice(n, added, replace=False) for _ in density])
-        np.put_along_axis(sets, joining, False, axis=1)
-        scale = np.abs(f(sets)).max()
-    gain, floor = gains(value, sets, *(np.arange(n) == column[:, None] for column in joining.T))
+        sets, joining = _random_cases(n, added, samples, np.random.default_rng(seed))
+        value = f
+        largest = np.abs(f(sets)).max()
+    joining_rows = [np.arange(n) == column[:, None] for column in joining.T]
+    gain, floor = gains(value, sets, *joining_rows)
     worst = int(np.argmin(gain - floor))
-    if gain[worst] >= floor[worst] - 1e-11 * scale:
+    if gain[worst] >= floor[worst] - f.rounding * largest:
         return Check(True, exhaustive, len(sets), None)
     example = {
         "set": f.members(sets[worst]),

@@ -1,4 +1,4 @@
-"""Coverage functions, and the paper's cut function, which is one."""
+"""Coverage functions."""
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
@@ -11,7 +11,24 @@ from scipy import sparse
 
 from edsf_lib.functions import coverage_loops as loops
 from edsf_lib.functions.base import Growth
-from edsf_lib.functions.network import ConcaveNetwork, Layer, dense
+from edsf_lib.functions.network import DENSE_ABOVE, ConcaveNetwork, Layer, dense
+
+
+def _zero_one_rows(incidence: Any) -> Any:
+    """The incidence in CSR form, with each 1 stored once and no 0 stored."""
+    if np.ndim(incidence) != 2:
+        raise ValueError("incidence must be a matrix of items by elements")
+    is_csr = isinstance(incidence, sparse.csr_array | sparse.csr_matrix)
+    matrix = incidence if is_csr else sparse.csr_array(incidence)
+    if matrix.has_canonical_format and (matrix.data == 1).all():
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    odd = matrix.data[matrix.data != 1]
+    if len(odd):
+        raise ValueError(f"incidence must hold only 0 and 1, found {odd[0]}")
+    return matrix
 
 
 class Coverage(ConcaveNetwork):
@@ -26,17 +43,7 @@ class Coverage(ConcaveNetwork):
     ) -> None:
         if names is None and hasattr(incidence, "columns"):
             names = incidence.index
-        if np.ndim(incidence) != 2:
-            raise ValueError("incidence must be a matrix of items by elements")
-        matrix = (
-            incidence if isinstance(incidence, sparse.csr_array | sparse.csr_matrix) else sparse.csr_array(incidence)
-        )
-        if not matrix.has_canonical_format or (matrix.data != 1).any():
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
-            if (odd := matrix.data != 1).any():
-                raise ValueError(f"incidence must hold only 0 and 1, found {matrix.data[odd][0]}")
+        matrix = _zero_one_rows(incidence)
         n, elements = matrix.shape
         self.rows = matrix.indptr.copy(), matrix.indices.copy()
         self.weights = np.ones(elements) if weights is None else np.array(weights, dtype=float)
@@ -54,7 +61,7 @@ class Coverage(ConcaveNetwork):
         """Built on first use: greedy on a small input takes less time than building them."""
         indptr, indices = self.rows
         incidence = sparse.csr_array((np.ones(len(indices)), indices, indptr), (self.n_items, len(self.weights)))
-        is_dense = len(indices) > 0.05 * self.n_items * len(self.weights)
+        is_dense = len(indices) > DENSE_ABOVE * self.n_items * len(self.weights)
         return [Layer(incidence.toarray() if is_dense else incidence, cap=1.0), Layer(self.weights[:, None])]
 
     def counts(self, x: np.ndarray) -> np.ndarray:
@@ -83,8 +90,10 @@ class Coverage(ConcaveNetwork):
 
 class _CoverageGrowth(Growth):
     def __init__(self, f: Coverage, x: np.ndarray) -> None:
-        self.rows, self.x, self.worth = f.rows, x.copy(), f.weights * (f.counts(x) == 0)
-        self.gains = np.diff(f.rows[0]) * (self.worth.max(initial=0) * (1 + 1e-9))  # upper bounds, reading no row
+        self.rows, self.x = f.rows, x.copy()
+        self.worth = f.weights * (f.counts(x) == 0)  # of each element, to whichever item covers it next
+        most_worth = self.worth.max(initial=0) * (1 + 1e-9)  # a sum of them may round upwards
+        self.gains = np.diff(f.rows[0]) * most_worth  # upper bounds, for which no row is read
         self.tops = np.full(isqrt(len(x)), np.inf)
 
     def best(self, allowed: np.ndarray, costs: np.ndarray | None = None) -> int:
@@ -92,19 +101,8 @@ class _CoverageGrowth(Growth):
 
     def add(self, item: int) -> None:
         indptr, indices = self.rows
-        self.x[item], self.worth[indices[indptr[item] : indptr[item + 1]]] = True, 0
+        self.x[item] = True
+        self.worth[indices[indptr[item] : indptr[item + 1]]] = 0
 
     def add_best(self, allowed: np.ndarray, count: int) -> None:
         loops.add_best_items(*self.rows, self.worth, self.gains, self.tops, allowed & ~self.x, self.x, count)
-
-
-def random_coverage(n_items: int, universe: int, probability: float, rng: np.random.Generator) -> Coverage:
-    """The paper's target: each item covers each element independently."""
-    return Coverage(rng.random((n_items, universe)) < probability)
-
-
-def cut_function(graph: Any) -> Coverage:
-    """|cut(S)| + the degrees in S, on a simple networkx graph: twice the number of edges that touch S."""
-    import networkx as nx
-
-    return Coverage(nx.incidence_matrix(graph), np.full(graph.number_of_edges(), 2.0), names=graph.nodes)

@@ -1,10 +1,11 @@
 """Compiled loops over a coverage function's rows. Item i covers indices[indptr[i] : indptr[i + 1]]."""
 
 import numpy as np
-from numba import njit
+
+from edsf_lib.functions.compiled import compiled
 
 
-@njit(cache=True)
+@compiled()
 def cover_counts(indptr: np.ndarray, indices: np.ndarray, x: np.ndarray, elements: int) -> np.ndarray:
     counts = np.zeros(elements)
     for item in np.flatnonzero(x):
@@ -13,7 +14,7 @@ def cover_counts(indptr: np.ndarray, indices: np.ndarray, x: np.ndarray, element
     return counts
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _row_sum(indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, item: int) -> float:
     total = 0.0
     for entry in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
@@ -21,12 +22,12 @@ def _row_sum(indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, item: i
     return total
 
 
-@njit(cache=True)
+@compiled()
 def row_sums(indptr: np.ndarray, indices: np.ndarray, worth: np.ndarray, items: np.ndarray) -> np.ndarray:
     return np.array([_row_sum(indptr, indices, worth, item) for item in items], dtype=np.float64)
 
 
-@njit(cache=True)
+@compiled()
 def best_item(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -42,7 +43,8 @@ def best_item(
     `gains` holds upper bounds, and only those that could still win are brought up to date. `tops` bounds
     the scores in each block of items, so that a step need not visit them all.
     """
-    best, best_score, width = -1, -1.0, len(gains) // len(tops) + 1
+    best, best_score = -1, -1.0
+    width = len(gains) // len(tops) + 1
     for block in range(len(tops)):
         if tops[block] <= best_score:
             continue
@@ -62,7 +64,7 @@ def best_item(
     return best
 
 
-@njit(cache=True)
+@compiled()
 def add_best_items(
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -76,6 +78,8 @@ def add_best_items(
     highest = np.inf
     for _ in range(count):
         item = best_item(indptr, indices, worth, gains, tops, allowed, None, highest)
-        x[item], allowed[item], highest = True, False, gains[item]
+        x[item] = True
+        allowed[item] = False
+        highest = gains[item]  # gains only fall
         for entry in range(indptr[item], indptr[item + 1]):
             worth[indices[entry]] = 0

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from edsf_lib.functions.base import SetFunction, batches
 
+DENSE_ABOVE = 0.05  # the share of non-zero weights from which dense products are faster
+
 
 def dense(matrix: Any) -> np.ndarray:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
@@ -80,8 +82,9 @@ class ConcaveNetwork(SetFunction):
         self._widest = max(layer.weight.shape[1] for layer in self.layers)
 
     def _declare(self, items: int | Iterable[Hashable], submodular: bool) -> None:
-        flags = {"monotone": True, "submodular": submodular, "concave": True}
-        super().__init__(self._evaluate, items, gradient=self._supergradient, **flags)
+        super().__init__(
+            self._evaluate, items, monotone=True, submodular=submodular, concave=True, gradient=self._supergradient
+        )
 
     def _row_width(self, rows: Any) -> int:
         return self._widest + (0 if sparse.issparse(rows) else self.n_items)
@@ -92,7 +95,8 @@ class ConcaveNetwork(SetFunction):
         return rows[:, 0]
 
     def flip_gains(self, x: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        first, values = self.layers[0], np.empty(len(candidates))
+        first = self.layers[0]
+        values = np.empty(len(candidates))
         z = x @ first.weight + first.bias
         for part in batches(len(candidates), self._widest):
             flipped = candidates[part]
@@ -105,7 +109,8 @@ class ConcaveNetwork(SetFunction):
         for layer in self.layers:
             z = layer.weight.T @ x + layer.bias
             pieces = layer.pieces(z)
-            x, slope = layer.units(pieces), (z < layer.cap).astype(float)
+            x = layer.units(pieces)
+            slope = (z < layer.cap).astype(float)
             if layer.has_smooth:
                 slope[layer.smooth] = 1 - pieces[layer.smooth] / layer.cap[layer.smooth]
             if layer.has_minimum:  # tied pieces share their unit's slope
@@ -125,12 +130,14 @@ def weighted_sum(
     names: Iterable[Hashable] | None = None,
 ) -> ConcaveNetwork:
     """offset + the sum of weights[i] * networks[i], as one network."""
-    depth, layers = max(len(network.layers) for network in networks), []
+    depth = max(len(network.layers) for network in networks)
+    identity = Layer([[1.0]])  # carries a shallow network's value through the remaining levels
+    layers = []
     for level in range(depth):
-        parts = [net.layers[level] if level < len(net.layers) else Layer([[1.0]]) for net in networks]
+        parts = [net.layers[level] if level < len(net.layers) else identity for net in networks]
         blocks = [sparse.csr_array(part.weight) for part in parts]
         weight = sparse.block_diag(blocks) if level else sparse.hstack(blocks)
-        if weight.nnz > 0.05 * weight.shape[0] * weight.shape[1]:  # dense products are faster from here
+        if weight.nnz > DENSE_ABOVE * weight.shape[0] * weight.shape[1]:
             weight = weight.toarray()
         fields = ("bias", "cap", "smooth", "sizes")
         layers.append(Layer(weight, *(np.concatenate([getattr(p, name) for p in parts]) for name in fields)))

@@ -1,19 +1,7 @@
 """Sets as 0/1 rows: enumerated, or drawn at random."""
 
-from collections.abc import Callable
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import ArrayLike
-
-
-class Split(NamedTuple):
-    """Labelled sets, divided for training and testing."""
-
-    X_train: np.ndarray
-    y_train: np.ndarray
-    X_test: np.ndarray
-    y_test: np.ndarray
 
 
 def stream(*labels: object) -> np.random.Generator:
@@ -39,10 +27,3 @@ def random_sets(count: int, n_items: int, rng: np.random.Generator, size: int | 
     """Uniform sets of one size or, as in the paper, of a size uniform on 1..n-1. Shape (count, n)."""
     sizes = rng.integers(1, n_items, (count, 1)) if size is None else np.full((count, 1), size)
     return rng.permuted(np.arange(n_items) < sizes, axis=1).astype(float)
-
-
-def paper_split(f: Callable, n_items: int, rng: np.random.Generator, samples: int = 1024) -> Split:
-    """The paper's data: random sets with their values, 80% for training. Duplicates are kept."""
-    X = random_sets(samples, n_items, rng)
-    y, cut = f(X), int(0.8 * samples)
-    return Split(X[:cut], y[:cut], X[cut:], y[cut:])

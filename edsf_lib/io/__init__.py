@@ -1,1 +1,1 @@
-"""What goes to and from disk: tables, models, parameters, records and cache keys."""
+"""What goes to and from disk: users' tables, saved models, notebooks and their records."""

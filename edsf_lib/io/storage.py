@@ -29,11 +29,15 @@ def _checksum(description: str, tensors: dict[str, np.ndarray]) -> str:
 
 
 def save(model: Any, path: str | Path) -> None:
-    """Store a fitted EDSFRegressor, a Coverage, or any other EDSF, with its items' names."""
+    """Store a fitted EDSFRegressor, an EDSF or DSF module, or a Coverage, with its items' names."""
     network = as_set_function(model)
     if not isinstance(network, ConcaveNetwork):
-        raise TypeError("only an EDSF can be saved: a callable is code, and model files hold none")
-    names = network.names and [name.item() if isinstance(name, np.generic) else name for name in network.names]
+        raise TypeError(
+            "only an EDSF can be saved: a callable or another kind of module is code, and model files hold none"
+        )
+    names = network.names
+    if names is not None:
+        names = [name.item() if isinstance(name, np.generic) else name for name in names]
     if not all(isinstance(name, str | int | float) for name in names or ()):
         raise TypeError("only items named by text or numbers can be saved")
     about: dict[str, Any] = {"kind": "coverage" if isinstance(model, Coverage) else "network", "items": names}
@@ -66,7 +70,8 @@ def load(path: str | Path) -> Any:
     """Open what `save` stored. A damaged file, or weights that break the constraints, raise ValueError."""
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            metadata, tensors = file.metadata() or {}, {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            metadata = file.metadata() or {}
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if (version := metadata["format_version"]) != str(FORMAT_VERSION):
             raise ValueError(f"it has format version {version}, and this release reads {FORMAT_VERSION}")
         about = json.loads(metadata["model"])

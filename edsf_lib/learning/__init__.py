@@ -1,1 +1,1 @@
-"""Training: the recipes of the paper and the thesis, and EDSFRegressor."""
+"""EDSFRegressor, and the learners that it blends."""

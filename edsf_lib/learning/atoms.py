@@ -15,6 +15,24 @@ from edsf_lib.functions.network import ConcaveNetwork, Layer
 
 ALL = 0
 EXACT = 1e-3  # a residual that leaves nothing to learn
+SMALLEST_COEFFICIENT = 1e-7
+RIDGE, EXACT_SEARCH_RIDGE, NO_RIDGE = (
+    0.03,
+    1e-3,
+    1e-6,
+)  # for noisy data, while looking for an exact fit, and to confirm it
+ATOMS_PER_ROUND = 80
+PAIRS_PROPOSED = 200
+CLIMBS, FLIPS = 32, 3  # groups that each round's local search starts from, and items that it flips in each
+EXACT_SEARCH_ROUNDS = 30
+STALLED = 0.99  # a round that leaves this share of the residual has found nothing
+LASSO_BELOW = 3  # rows per item; with fewer, dropping negative items does not find those that matter
+LASSO_PENALTIES = np.geomspace(1, 0.01, 5)  # as shares of the penalty that leaves no item
+CAPPED_GROUP_SIZES = range(3, 251)
+CAPPED_GROUP_FLIPS = 60
+CAPPED_GROUP_EXPLAINS = 0.6  # the least share of the squared residual
+HIGHEST_CAP = 63
+SPARE_ROWS = 5  # an exact fit counts as if it had this many more atoms, so that a tiny table proves nothing
 
 
 def _features(X: np.ndarray, groups: np.ndarray, caps: np.ndarray) -> np.ndarray:
@@ -32,14 +50,17 @@ class _Sum:
         means = features.mean(0)
         features -= means
         gram = features.T @ features + ridge * np.eye(len(caps))
-        moments, kept = features.T @ y, np.arange(len(caps))
+        moments = features.T @ y
+        kept = np.arange(len(caps))
         while True:
             self.root = cholesky(gram[np.ix_(kept, kept)], lower=True, check_finite=False)
             self.coefficients = cho_solve((self.root, True), moments[kept], check_finite=False)
-            if (self.coefficients > 1e-7).all():
+            positive = self.coefficients > SMALLEST_COEFFICIENT
+            if positive.all():
                 break
-            kept = kept[self.coefficients > 1e-7]
-        self.X, self.y, self.ridge, self.groups, self.caps = X, y, ridge, groups[:, kept], caps[kept]
+            kept = kept[positive]
+        self.X, self.y, self.ridge = X, y, ridge
+        self.groups, self.caps = groups[:, kept], caps[kept]
         self.features = features[:, kept]
         self.bias = y.mean() - means[kept] @ self.coefficients
         self.residual = y - y.mean() - self.features @ self.coefficients
@@ -72,17 +93,22 @@ class _Sum:
         return ConcaveNetwork([hidden, Layer(weights[:, None], self.bias)])
 
 
-def _climb(X: np.ndarray, residual: np.ndarray, groups: np.ndarray, flips: int = 3) -> np.ndarray:
+def _met_after_flip(X: np.ndarray, groups: np.ndarray, counts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each item and group: the total weight of the rows that meet the group once that item is flipped."""
+    unmet, met_once = (counts == 0).astype(np.float32), (counts == 1).astype(np.float32)
+    lost, won = (X.T * weights) @ met_once, (X.T * weights) @ unmet
+    return weights @ (1 - unmet) + np.where(groups > 0, -lost, won)
+
+
+def _climb(X: np.ndarray, residual: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Flip the item of each "any of" group that most raises its correlation with the residual."""
     visited = []
-    for _ in range(flips):
+    for _ in range(FLIPS):
         counts = X @ groups
-        unmet, alone = (counts == 0).astype(np.float32), (counts == 1).astype(np.float32)
-        weighted, met = (
-            u @ (1 - unmet) + np.where(groups > 0, -(X.T * u) @ alone, (X.T * u) @ unmet)
-            for u in (residual, np.ones_like(residual))
-        )
-        best = (weighted / np.sqrt(np.maximum(met - met**2 / len(X), 0) + 0.01)).argmax(0)
+        covariance = _met_after_flip(X, groups, counts, residual)
+        met = _met_after_flip(X, groups, counts, np.ones_like(residual))
+        variance = np.maximum(met - met**2 / len(X), 0)
+        best = (covariance / np.sqrt(variance + 0.01)).argmax(0)  # an atom may be constant on the rows
         groups = abs(groups - (np.arange(len(groups))[:, None] == best))
         visited.append(groups)
     return np.hstack(visited)
@@ -92,22 +118,31 @@ def _proposals(fit: _Sum, complements: bool, climbs: int, rng: np.random.Generat
     """New atoms: single items, the most promising pairs, and neighbours of the present groups."""
     X, residual = fit.X, fit.residual.astype(np.float32)
     singles = np.eye(X.shape[1], dtype=np.float32)
-    centred, (i, j) = X - X.mean(0), np.triu_indices(X.shape[1], 1)
+    centred = X - X.mean(0)
+    i, j = np.triu_indices(X.shape[1], 1)
     interaction = ((centred.T * residual) @ centred)[i, j]
     groups, caps = [singles], [1] * len(singles)
-    # "All of T" is "any of T" with the items and the residual's sign reversed.
-    for cap, rows, sign in [(1, X, 1), (ALL, 1 - X, -1)][: 1 + complements]:
-        pairs = np.argsort(sign * interaction)[:200]
+    kinds = [(1, X, 1)]
+    if complements:  # "all of T" is "any of T" with the items and the residual's sign reversed
+        kinds.append((ALL, 1 - X, -1))
+    for cap, rows, sign in kinds:
+        pairs = np.argsort(sign * interaction)[:PAIRS_PROPOSED]
         present = rng.permutation(fit.groups[:, fit.caps == cap], axis=1)[:, :climbs]
         starts = np.hstack([present, singles[:, rng.integers(len(singles), size=climbs)]])
         groups += [singles[:, i[pairs]] + singles[:, j[pairs]], _climb(rows, sign * residual, starts)]
         caps += [cap] * (groups[-1].shape[1] + len(pairs))
-    joined, kinds = np.hstack([fit.groups, *groups]), np.concatenate([fit.caps, caps])
-    kinds[joined.sum(0) <= 1] = 1
-    keys = [(bits.tobytes(), cap) for bits, cap in zip(np.packbits(joined.T > 0, axis=1), kinds.tolist())]
-    first_seen = {key: index for index, key in reversed(list(enumerate(keys)))}
-    new = sorted(index for index in first_seen.values() if index >= len(fit.caps))
-    return joined[:, new], kinds[new]
+    return _new_atoms(fit, np.hstack(groups), np.array(caps))
+
+
+def _new_atoms(fit: _Sum, groups: np.ndarray, caps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The given atoms, less repeats and those that the fit has."""
+    groups, caps = np.hstack([fit.groups, groups]), np.concatenate([fit.caps, caps])
+    caps[groups.sum(0) <= 1] = 1  # all of one item is any of it
+    first_seen: dict[tuple[bytes, int], int] = {}
+    for index, (bits, cap) in enumerate(zip(np.packbits(groups.T > 0, axis=1), caps.tolist())):
+        first_seen.setdefault((bits.tobytes(), cap), index)
+    new = [index for index in first_seen.values() if index >= len(fit.caps)]
+    return groups[:, new], caps[new]
 
 
 def _capped_group(fit: _Sum) -> _Sum:
@@ -116,15 +151,16 @@ def _capped_group(fit: _Sum) -> _Sum:
     Its effect shows in few rows, so it has to be found before small atoms memorise them.
     """
     strong = fit.groups[:, fit.coefficients > fit.coefficients.max(initial=0) / 3]
-    if not 3 <= strong.shape[1] <= 250:
+    if strong.shape[1] not in CAPPED_GROUP_SIZES:
         return fit
     base = _Sum(fit.X, fit.y, strong, np.ones(strong.shape[1], int), fit.ridge)
-    everything, all_caps = strong.sum(1, keepdims=True), np.arange(1, min(strong.shape[1], 64))
+    everything = strong.sum(1, keepdims=True)
+    all_caps = np.arange(1, min(strong.shape[1], HIGHEST_CAP + 1))
     first_cap = all_caps[base.promise(everything.repeat(len(all_caps), axis=1), all_caps).argmax()]
-    score, best = np.sqrt(0.6 * base.residual @ base.residual), None
+    score, best = np.sqrt(CAPPED_GROUP_EXPLAINS * base.residual @ base.residual), None
     for cap in range(max(1, first_cap - 3), first_cap + 1):  # a smaller group has a lower cap
         group, reached = everything, -np.inf
-        for _ in range(60):
+        for _ in range(CAPPED_GROUP_FLIPS):
             groups = np.hstack([group, abs(group - strong)])
             scores = base.promise(groups, np.full(groups.shape[1], cap))
             if scores.max() <= reached + 1e-4:
@@ -138,9 +174,11 @@ def _capped_group(fit: _Sum) -> _Sum:
 def _start(X: np.ndarray, y: np.ndarray, ridge: float) -> _Sum:
     """The additive fit."""
     X, singles = X.astype(np.float32), np.eye(X.shape[1], dtype=np.float32)
-    if len(X) < 3 * len(singles):  # too few rows for dropping negatives to find the items that matter
+    if len(X) < LASSO_BELOW * len(singles):
+        rows, values = X - X.mean(0), y - y.mean()
+        strongest = max(np.abs(values @ rows).max() / len(X), SMALLEST_COEFFICIENT)
         with warnings.catch_warnings(action="ignore"):  # the support settles long before the lasso converges
-            path = lasso_path(X - X.mean(0), y - y.mean(), eps=0.01, alphas=5, positive=True, max_iter=200)[1]
+            _, path, _ = lasso_path(rows, values, alphas=strongest * LASSO_PENALTIES, positive=True, max_iter=200)
         singles = singles[:, path[:, -1] > 0]
     return _Sum(X, y, singles, np.ones(singles.shape[1], int), ridge)
 
@@ -152,9 +190,9 @@ def _grow(fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random
             break
         groups, caps = _proposals(fit, complements, climbs, rng)
         scores = fit.promise(groups, caps)
-        best = np.argsort(-scores)[: min(80, int((scores > 0).sum()))]
+        best = np.argsort(-scores)[: min(ATOMS_PER_ROUND, int((scores > 0).sum()))]
         fit = fit.with_atoms(groups[:, best], caps[best])
-        if not climbs and fit.residual.std() > 0.99 * before:
+        if not climbs and fit.residual.std() > STALLED * before:
             break
     return fit
 
@@ -163,17 +201,18 @@ def _if_exact(fit: _Sum, atoms_per_row: float) -> _Sum | None:
     """The fit without its ridge, if that is exact and has few enough atoms."""
     for _ in range(2):
         useful = fit.coefficients * fit.features.std(0) > EXACT / 3  # the ridge leaves a dust of tiny atoms
-        fit = _Sum(fit.X, fit.y, fit.groups[:, useful], fit.caps[useful], 1e-6)
+        fit = _Sum(fit.X, fit.y, fit.groups[:, useful], fit.caps[useful], NO_RIDGE)
     distinct = len(np.unique(np.packbits(fit.X > 0, axis=1), axis=0))
-    return fit if fit.residual.std() < EXACT and len(fit.caps) + 5 <= atoms_per_row * distinct else None
+    is_small = len(fit.caps) + SPARE_ROWS <= atoms_per_row * distinct
+    return fit if is_small and fit.residual.std() < EXACT else None
 
 
 def fit_atoms(
     X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, complements: bool, rounds: int
 ) -> ConcaveNetwork:
     """Fit y, of unit scale, with groups of any size."""
-    fit = _grow(_capped_group(_start(X, y, 0.03)), rounds, complements, 32, rng)
-    return (_if_exact(fit, 0.25) or fit).network()
+    fit = _grow(_capped_group(_start(X, y, RIDGE)), rounds, complements, CLIMBS, rng)
+    return (_if_exact(fit, atoms_per_row=0.25) or fit).network()
 
 
 def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> ConcaveNetwork | None:
@@ -182,6 +221,9 @@ def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> Conca
     So few such atoms exist that matching twice as many distinct rows is no accident. It needs no
     held-out rows, which matters when the data only just determine the function.
     """
-    additive = _start(X, y, 1e-3)
-    fit = _if_exact(_capped_group(additive), 0.5) or _if_exact(_grow(additive, 30, False, 0, rng), 0.5)
+    additive = _start(X, y, EXACT_SEARCH_RIDGE)
+    fit = _if_exact(_capped_group(additive), atoms_per_row=0.5)
+    if fit is None:
+        with_pairs = _grow(additive, EXACT_SEARCH_ROUNDS, complements=False, climbs=0, rng=rng)
+        fit = _if_exact(with_pairs, atoms_per_row=0.5)
     return fit.network() if fit else None

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import nnls
 
 from edsf_lib.functions.network import ConcaveNetwork, dense, weighted_sum
-from edsf_lib.learning.atoms import exact_atoms, fit_atoms
+from edsf_lib.learning.atoms import EXACT, exact_atoms, fit_atoms
 from edsf_lib.learning.curve import fit_curve
 from edsf_lib.learning.descent import fit_descent
 from edsf_lib.learning.teacher import TUNING_ROWS, Teacher
@@ -18,6 +18,11 @@ ATOM_ROWS, ATOM_ITEMS = 6000, 2000
 TEACHER_ROWS, TEACHER_ITEMS = 2000, 200
 LESSON_ROWS = 2000
 CURVE_ITEMS = 2000
+FOLDS = 5
+SMALLEST_WEIGHT = 0.1
+REWEIGHTINGS = 10
+CONVINCING_ROWS = 20  # a learner that is exact on this many held-out rows has found the function
+RESTART_CELLS = 20_000  # rows times items up to which a second restart is cheap
 
 
 def blend_weights(predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -25,11 +30,11 @@ def blend_weights(predictions: np.ndarray, y: np.ndarray) -> np.ndarray:
     errors = predictions - y[:, None]
     errors /= np.abs(errors).mean(0).min() + 1e-12
     weights = np.full(errors.shape[1], 1 / errors.shape[1])
-    for _ in range(10):  # reweighted least squares
+    for _ in range(REWEIGHTINGS):  # reweighted least squares
         scaled = errors / np.sqrt(len(y) * (np.abs(errors @ weights) + 0.1))[:, None]
         weights = nnls(np.vstack([scaled, np.ones_like(weights)]), np.append(np.zeros(len(y)), 1))[0]
         weights /= weights.sum()
-    weights[weights < 0.1] = 0
+    weights[weights < SMALLEST_WEIGHT] = 0
     return weights / weights.sum()
 
 
@@ -57,20 +62,22 @@ class Blend:
         if "atoms" in names and rows <= ATOM_ROWS and (exact := exact_atoms(dense(X), y, self.rng)):
             self.weights = {"atoms": 1.0}
             return exact
-        self.weights = self._weigh(names, X, y) if len(names) > 1 and rows >= 5 else {names[0]: 1.0}
+        can_choose = len(names) > 1 and rows >= FOLDS
+        self.weights = self._weigh(names, X, y) if can_choose else {names[0]: 1.0}
         parts = [self._train(name, X, y, final=True) for name in self.weights]
         return weighted_sum(parts, list(self.weights.values()))
 
     def _weigh(self, names: list[str], X: Any, y: np.ndarray) -> dict[str, float]:
-        fold, predictions, truth = np.arange(len(y)) % 5, [], []
-        for number in range(5):
+        fold = np.arange(len(y)) % FOLDS
+        predictions, truth = [], []
+        for number in range(FOLDS):
             train, held = fold != number, fold == number
             columns = []
             for name in names:
                 model = self._train(name, X[train], y[train], final=False)
                 columns.append(model(dense(X[held]) if name == "teacher" else X[held]))
-                if held.sum() >= 20 and np.abs(columns[-1] - y[held]).mean() < 1e-3:
-                    return {name: 1.0}  # it has found the function; the others could only blur it
+                if held.sum() >= CONVINCING_ROWS and np.abs(columns[-1] - y[held]).mean() < EXACT:
+                    return {name: 1.0}  # the others could only blur it
             predictions.append(np.column_stack(columns))
             truth.append(y[held])
             if sum(map(len, truth)) >= HELD_OUT_ROWS:
@@ -83,12 +90,13 @@ class Blend:
             return fit_curve(X, y)
         if name == "teacher":
             # Only the last fit starts from earlier settings: between folds they would leak held-out rows.
-            teacher = Teacher(dense(X), y, self._teacher_settings if final and len(y) > TUNING_ROWS else None)
+            start = self._teacher_settings if final and len(y) > TUNING_ROWS else None
+            teacher = Teacher(dense(X), y, start)
             self._teacher_settings = teacher.settings
             return self._copy(teacher, dense(X)) if final else teacher
         learner = {"atoms": self._atoms, "smooth": self._smooth, "heads": self._heads}[name]
         # Random restarts err in different ways, so their mean is better, where it is cheap.
-        copies = 2 if final and X.shape[0] * X.shape[1] <= 20_000 else 1
+        copies = 2 if final and X.shape[0] * X.shape[1] <= RESTART_CELLS else 1
         return weighted_sum([learner(X, y) for _ in range(copies)], np.full(copies, 1 / copies))
 
     def _atoms(self, X: Any, y: np.ndarray, rounds: int = 20) -> ConcaveNetwork:
@@ -106,7 +114,8 @@ class Blend:
         """An EDSF that follows the teacher on the given sets and on many more like them."""
         sizes = self.rng.choice(X.sum(1), (LESSON_ROWS, 1))
         popularity = np.log(X.mean(0)) + self.rng.gumbel(size=(LESSON_ROWS, X.shape[1]))
-        sets = np.unique(np.vstack([X, (-popularity).argsort(1).argsort(1) < sizes]), axis=0)
+        rank = (-popularity).argsort(1).argsort(1)  # with Gumbel noise, the top ranks are a weighted sample
+        sets = np.unique(np.vstack([X, rank < sizes]), axis=0)
         lesson = teacher(sets)
         students = [
             fit_descent(sets, lesson, self.rng, units=32, heads=1, steps=1000, rate=0.07, shrink=0.5, tail=2),
@@ -114,4 +123,5 @@ class Blend:
             self._atoms(sets, lesson, rounds=6),
         ]
         weights = blend_weights(np.column_stack([student(sets) for student in students]), lesson)
-        return weighted_sum([s for s, weight in zip(students, weights) if weight], weights[weights > 0])
+        trusted = [student for student, weight in zip(students, weights) if weight]
+        return weighted_sum(trusted, weights[weights > 0])

@@ -5,9 +5,99 @@ from typing import Any
 import numpy as np
 
 from edsf_lib.functions.network import ConcaveNetwork, Layer
+from edsf_lib.learning.adam import adam_step
 
 FULL_BATCH_UP_TO = 4096
 BATCH = 512
+MOST_EXTRA_STEPS = 4  # the most that many rows multiply the steps by
+WARM_UP_STEPS = 10
+SQUARE_MEMORY = 0.99
+FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.3, 0.01  # of the soft minimum
+TILT_PENALTY = 20
+# These keep exp clear of overflow, and of denormal numbers, which are slow.
+LOG_WEIGHT_RANGE = (-25, 6)
+LOWEST_EXPONENT = -30
+
+
+class _Parameters:
+    """Named views of one flat array, which Adam can update in one call."""
+
+    def __init__(self, n: int, units: int, heads: int) -> None:
+        shapes = [(n, units), (units, heads), (n, heads), (heads,), (1,)]
+        ends = np.cumsum([np.prod(shape) for shape in shapes])
+        self.flat = np.zeros(ends[-1], np.float32)
+        parts = np.split(self.flat, ends[:-1])
+        self.w, self.a, self.v, self.b, self.tilt = (part.reshape(shape) for part, shape in zip(parts, shapes))
+        self.weights = self.flat[: ends[2]]  # w, a and v
+
+
+class SoftHeads:
+    """Head h scores b[h] + x @ v[:, h] - exp(-x @ w) @ a[:, h]. The value is a soft minimum of the scores."""
+
+    def __init__(self, n: int, units: int, heads: int, typical_size: float, rng: np.random.Generator) -> None:
+        self.units, self.heads = units, heads
+        self.trained = _Parameters(n, units, heads)  # its w, a and v are logarithms
+        self.gradient = _Parameters(n, units, heads)
+        self._plain = _Parameters(n, units, heads)
+        start = self.trained
+        if heads == 1:
+            start.w[:] = np.log(4 / typical_size) + rng.normal(0, 0.3, units) + rng.normal(0, 0.5, (n, units))
+            start.a[:] = np.log(4 / units)
+            start.v[:] = np.log(1e-3 / typical_size)
+        else:  # heads that start alike would stay alike
+            start.w[:] = np.log(2 / typical_size) + rng.normal(0, 0.7, units) + rng.normal(0, 0.3, (n, units))
+            start.a[:] = np.log(4 / units) + rng.normal(0, 0.3, (units, heads))
+            start.v[:] = np.log(0.3 / typical_size) + rng.normal(0, 0.3, (n, heads))
+
+    def scores(self, x: Any) -> np.ndarray:
+        """Shape (rows, heads)."""
+        logs, plain = self.trained.weights, self._plain
+        np.exp(np.clip(logs, *LOG_WEIGHT_RANGE, out=logs), out=plain.weights)
+        self._missing = np.exp(np.maximum(x @ -plain.w, LOWEST_EXPONENT))
+        return x @ plain.v - self._missing @ plain.a + self.trained.b
+
+    def backward(self, x: Any, on_scores: np.ndarray) -> None:
+        """Fill `gradient`, given the loss's gradient in the scores last computed."""
+        plain, gradient, missing = self._plain, self.gradient, self._missing
+        gradient.b[:] = on_scores.sum(0)
+        gradient.v[:] = x.T @ on_scores * plain.v
+        gradient.a[:] = -(missing.T @ on_scores) * plain.a
+        if self.heads == 1:  # the same product, without its (rows, units) factor
+            missing *= on_scores
+            gradient.w[:] = x.T @ missing * (plain.w * plain.a.T)
+        else:
+            missing *= on_scores @ plain.a.T
+            gradient.w[:] = x.T @ missing * plain.w
+
+    def network(self) -> ConcaveNetwork:
+        """The function last computed, under a hard minimum."""
+        plain = self._plain
+        curved = np.arange(self.units + self.heads) < self.units
+        hidden = Layer(np.hstack([plain.w, plain.v]), cap=np.where(curved, 1, np.inf), smooth=curved)
+        bias = self.trained.b - plain.a.sum(0, dtype=float)
+        return ConcaveNetwork([hidden, Layer(np.vstack([plain.a, np.eye(self.heads)]), bias, sizes=[self.heads])])
+
+
+def _soft_minimum(scores: np.ndarray, temperature: float) -> tuple[np.ndarray, Any]:
+    """Each row's value, and each head's share of it."""
+    if scores.shape[1] == 1:
+        return scores[:, 0], np.float32(1)
+    shares = np.exp(np.maximum((scores.min(1, keepdims=True) - scores) / temperature, LOWEST_EXPONENT))
+    shares /= shares.sum(1, keepdims=True)
+    return (shares * scores).sum(1), shares
+
+
+def _student_gradient(errors: np.ndarray, size: np.ndarray, tilt: np.ndarray, tail: float) -> tuple[Any, Any, Any]:
+    """The gradient of Student's t loss in the predictions and in the tilt, and the factor on the first.
+
+    An error counts exp(tilt * size) times. The factor undoes the growing precision, to keep one scale for Adam.
+    """
+    precision = np.exp(tilt * size)
+    errors = errors * precision
+    scale = np.abs(errors).mean() + 1e-4
+    pull = (tail + 1) * errors / (tail * scale**2 + errors**2)
+    factor = scale / np.sqrt((precision**2).mean())
+    return factor * pull * precision, (pull * errors) @ size + TILT_PENALTY * tilt, factor
 
 
 def fit_descent(
@@ -30,69 +120,29 @@ def fit_descent(
     rows, n = X.shape
     X, y = X.astype(np.float32), y.astype(np.float32)
     sizes = X.sum(1)
-    typical, spread_size = max(sizes.mean(), 1), (sizes - sizes.mean()) / (sizes.std() + 0.5)
-    if minibatch := rows > FULL_BATCH_UP_TO:
-        steps *= min(4, 1 + rows // (4 * FULL_BATCH_UP_TO))
+    standard_sizes = (sizes - sizes.mean()) / (sizes.std() + 0.5)
+    in_batches = rows > FULL_BATCH_UP_TO
+    if in_batches:
+        steps *= min(MOST_EXTRA_STEPS, 1 + rows // (4 * FULL_BATCH_UP_TO))
 
-    shapes = [(n, units), (units, heads), (n, heads), (heads,), (1,)]
-    ends = np.cumsum([np.prod(shape) for shape in shapes])
-    theta, exp_theta, gradient, mean, square = np.zeros((5, ends[-1]), np.float32)
-
-    def views(flat: np.ndarray) -> list[np.ndarray]:
-        return [part.reshape(shape) for part, shape in zip(np.split(flat, ends[:-1]), shapes)]
-
-    log_w, log_a, log_v, b, tilt = views(theta)
-    w, a, v, _, _ = views(exp_theta)
-    d_w, d_a, d_v, d_b, d_tilt = views(gradient)
-    several = heads > 1
-    log_w[:] = np.log((2 if several else 4) / typical) + rng.normal(0, 0.7 if several else 0.3, units)
-    log_w += rng.normal(0, 0.3 if several else 0.5, (n, units))
-    log_a[:] = np.log(4 / units) + several * rng.normal(0, 0.3, (units, heads))
-    log_v[:] = np.log((0.3 if several else 1e-3) / typical) + several * rng.normal(0, 0.3, (n, heads))
-    weights = slice(0, ends[2])
-
-    x, target, size = X, y, spread_size
+    model = SoftHeads(n, units, heads, max(sizes.mean(), 1), rng)
+    trained, gradient = model.trained, model.gradient
+    trained.b[:] = y[:FULL_BATCH_UP_TO].mean() - model.scores(X[:FULL_BATCH_UP_TO]).mean(0)
+    moments = np.zeros((2, len(trained.flat)), np.float32)
+    x, target, size = X, y, standard_sizes
     for step in range(steps):
-        if minibatch:
+        if in_batches:
             chosen = rng.integers(rows, size=BATCH)
-            x, target, size = X[chosen], y[chosen], spread_size[chosen]
+            x, target, size = X[chosen], y[chosen], standard_sizes[chosen]
         progress = step / steps
-        # The limits keep exp clear of overflow and of slow denormals.
-        np.exp(np.clip(theta[weights], -25, 6, out=theta[weights]), out=exp_theta[weights])
-        missing = np.exp(np.maximum(x @ -w, -30))
-        scores = x @ v - missing @ a
-        if step == 0:
-            b[:] = target.mean() - scores.mean(0)
-        scores += b
-        if several:
-            temperature = 0.3 * (1 / 30) ** progress
-            share = np.exp(np.maximum((scores.min(1, keepdims=True) - scores) / temperature, -30))
-            share /= share.sum(1, keepdims=True)
-            predicted = (share * scores).sum(1)
-        else:
-            share, predicted = np.float32(1), scores[:, 0]
+        temperature = FIRST_TEMPERATURE * (LAST_TEMPERATURE / FIRST_TEMPERATURE) ** progress
+        predicted, shares = _soft_minimum(model.scores(x), temperature)
 
-        precision = np.exp(tilt * size)
-        error = (predicted - target) * precision
-        scale = np.abs(error).mean() + 1e-4
-        pull = (tail + 1) * error / (tail * scale**2 + error**2)
-        d_tilt[:] = (pull * error) @ size + 20 * tilt
-        # Dividing the growing precision out again keeps the gradient at one scale for Adam.
-        steady = scale / np.sqrt((precision**2).mean())
-        d_scores = share * (steady * pull * precision)[:, None]
-        d_b[:], d_v[:], d_a[:] = d_scores.sum(0), x.T @ d_scores * v, -(missing.T @ d_scores) * a
-        missing *= d_scores @ a.T if several else d_scores
-        d_w[:] = x.T @ missing * (w if several else w * a.T)
+        on_predicted, gradient.tilt[:], factor = _student_gradient(predicted - target, size, trained.tilt, tail)
+        model.backward(x, shares * on_predicted[:, None])
         if shrink:
-            d_w += steady * shrink * len(target) / rows * (log_w - log_w.mean(0))
+            gradient.w += factor * shrink * len(target) / rows * (trained.w - trained.w.mean(0))
 
-        mean += 0.1 * (gradient - mean)
-        square += 0.01 * (gradient**2 - square)
-        schedule = min(1, (step + 1) / 10) * (1 + np.cos(np.pi * progress)) / 2
-        unbias = np.sqrt(1 - 0.99 ** (step + 1)) / (1 - 0.9 ** (step + 1))
-        theta -= float(rate * schedule * unbias) * mean / (np.sqrt(square) + 1e-9)
-
-    curved = np.arange(units + heads) < units
-    hidden = Layer(np.hstack([w, v]), cap=np.where(curved, 1, np.inf), smooth=curved)
-    output = Layer(np.vstack([a, np.eye(heads)]), bias=b - a.sum(0, dtype=float), sizes=[heads])
-    return ConcaveNetwork([hidden, output])
+        schedule = min(1, (step + 1) / WARM_UP_STEPS) * (1 + np.cos(np.pi * progress)) / 2
+        adam_step(trained.flat, gradient.flat, moments, step + 1, rate * schedule, SQUARE_MEMORY, clamp=False)
+    return model.network()

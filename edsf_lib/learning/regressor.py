@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from edsf_lib.models.edsf import EDSF
 
 MAX_ITEMS = 20_000
+COLLAPSED_BELOW = 0.05  # the fit's standard deviation, as a share of the values'
+DENSE_CELLS, DENSE_SHARE = 200_000, 0.1  # rows are made dense if there are this few cells, or this share is filled
+TARGET_GRID = 2**16  # steps to a standard deviation
 
 
 class CollapsedFitWarning(UserWarning):
@@ -59,13 +62,14 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
         with threadpool_limits(1):
             network = self._fit_sets(X, y, rng)
         self.network_ = ConcaveNetwork(network.layers, labels)
-        if np.ptp(y) > 0 and np.std(self.network_(X)) < 0.05 * y.std():
+        if np.ptp(y) > 0 and np.std(self.network_(X)) < COLLAPSED_BELOW * y.std():
             message = "the fit is nearly constant although y varies: do the values really rise as items are added?"
             warnings.warn(message, CollapsedFitWarning, stacklevel=2)
         return self
 
     def _fit_sets(self, X: sparse.csr_array, y: np.ndarray, rng: np.random.Generator) -> ConcaveNetwork:
-        n, empty = X.shape[1], np.diff(X.indptr) == 0
+        n = X.shape[1]
+        empty = np.diff(X.indptr) == 0
         seen = np.unique(X.indices)  # an item never seen adds nothing
         # An empty set far below the rest would dominate the loss. It gets a step of its own instead.
         apart = empty.any() and not empty.all() and y[~empty].min() - y[empty].mean() > np.ptp(y[~empty])
@@ -76,10 +80,11 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
             network = ConcaveNetwork([Layer(np.zeros((n, 1)), centre)])
         else:
             sets = X[rows][:, seen].astype(float)
-            if sets.shape[0] * sets.shape[1] <= 2e5 or sets.nnz > 0.1 * sets.shape[0] * sets.shape[1]:
+            cells = sets.shape[0] * sets.shape[1]
+            if cells <= DENSE_CELLS or sets.nnz > DENSE_SHARE * cells:
                 sets = dense(sets)
             # Rounding hides the last-digit noise of a change of units, which the search would amplify.
-            target = ((y[rows] - centre) / scale * 2**16).round() / 2**16
+            target = ((y[rows] - centre) / scale * TARGET_GRID).round() / TARGET_GRID
             blend = Blend(self.learners, self.submodular, rng)
             first, *later = weighted_sum([blend.fit(sets, target)], [scale], centre).layers
             weight = sparse.eye_array(n, format="csc")[:, seen] @ first.weight
@@ -104,7 +109,7 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
         """The fit as a torch module."""
         from edsf_lib.models.edsf import EDSF
 
-        return EDSF(self.as_function())
+        return EDSF.from_function(self.as_function())
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,10 +1,30 @@
 """A Gaussian process on sets. It is no EDSF, but it can label as many sets as an EDSF needs to copy it."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import lapack, solve
 from scipy.optimize import minimize
 
 TUNING_ROWS = 500
+COLD_EVALUATIONS, WARM_EVALUATIONS = 45, 5  # of the likelihood: from the first guess, and from earlier settings
+TREND_RATES = np.linspace(-3, 3, 240)
+SIZE_LIMIT = 4  # standard deviations of the size, past which the trend stays level
+LEVEL_VARIANCE = 4
+JITTER = 1e-7
+
+# Where each setting stands in the vector. Variances and the items' scales are logarithms.
+TILT, ITEM_VARIANCE, SMOOTH_VARIANCE, ROUGH_VARIANCE, NOISE, NOISE_TILT = range(6)
+SCALES = slice(6, None)
+FIRST_GUESS = [0, -2, 0, -5, -5, 0]
+TILT_BOUNDS, VARIANCE_BOUNDS, SCALE_BOUNDS = (-3, 3), (-14, 6), (-12, 1)
+
+
+class _Covariance(NamedTuple):
+    total: np.ndarray  # (rows, rows)
+    items: np.ndarray  # its term for the items that two rows share
+    smooth: np.ndarray  # (distinct sizes, distinct sizes): its term for similar sizes
+    rough: np.ndarray  # likewise, for equal sizes
 
 
 class Teacher:
@@ -15,57 +35,65 @@ class Teacher:
     """
 
     def __init__(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None = None) -> None:
-        self.X, sizes = X, X.sum(1)
+        self.X = X
+        sizes = X.sum(1)
         self.centre, self.spread = sizes.mean(), sizes.std() + 0.5
-        rates = np.linspace(-3, 3, 240)
-        curves = np.exp(np.outer(self._size(X), rates))
-        centred = curves - curves.mean(0)
-        slopes = y @ centred / ((centred**2).sum(0) + 1e-9)
-        best = np.abs(centred * slopes + (y.mean() - y)[:, None]).mean(0).argmin()
-        self.rate, self.slope = rates[best], slopes[best]
-        self.level = y.mean() - self.slope * curves[:, best].mean()
+        self._fit_trend(y)
         residual = y - self._trend(X)
         self.scale = residual.std() + 1e-9
         residual /= self.scale
-
-        n = X.shape[1]
-        # Tilt; log variances of the item, smooth size and rough size terms; log noise, its tilt; length scales.
-        self.settings = minimize(
-            self._surprise,
-            np.concatenate([[0, -2, 0, -5, -5, 0], np.full(n, -np.log(n))]) if start is None else start,
-            (X[:TUNING_ROWS], residual[:TUNING_ROWS]),
-            method="L-BFGS-B",
-            jac=True,
-            bounds=[(-3, 3)] + [(-14, 6)] * 4 + [(-3, 3)] + [(-12, 1)] * n,
-            options={"maxfun": 45 if start is None else 5},
-        ).x
-        covariance = self._kernel(self.settings, X, X)[0] + np.diag(self._noise(self.settings, X))
+        self.settings = self._tuned(X[:TUNING_ROWS], residual[:TUNING_ROWS], start)
+        covariance = self._kernel(self.settings, X, X).total + np.diag(self._noise(self.settings, X))
         self.weights = solve(covariance, residual, assume_a="sym", check_finite=False)
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self._trend(X) + self.scale * (self._kernel(self.settings, X, self.X)[0] @ self.weights)
+        return self._trend(X) + self.scale * (self._kernel(self.settings, X, self.X).total @ self.weights)
 
     def _size(self, X: np.ndarray) -> np.ndarray:
-        return np.clip((X.sum(1) - self.centre) / self.spread, -4, 4)
+        return np.clip((X.sum(1) - self.centre) / self.spread, -SIZE_LIMIT, SIZE_LIMIT)
 
     def _trend(self, X: np.ndarray) -> np.ndarray:
         return self.level + self.slope * np.exp(self.rate * self._size(X))
 
-    def _noise(self, settings: np.ndarray, X: np.ndarray) -> np.ndarray:
-        return np.exp(settings[4] + 2 * settings[5] * self._size(X)) + 1e-7
+    def _fit_trend(self, y: np.ndarray) -> None:
+        """Least squares at each rate, then the rate of least absolute error."""
+        curves = np.exp(np.outer(self._size(self.X), TREND_RATES))
+        centred = curves - curves.mean(0)
+        slopes = y @ centred / ((centred**2).sum(0) + 1e-9)
+        best = np.abs(centred * slopes + (y.mean() - y)[:, None]).mean(0).argmin()
+        self.rate, self.slope = TREND_RATES[best], slopes[best]
+        self.level = y.mean() - self.slope * curves[:, best].mean()
 
-    def _kernel(self, settings: np.ndarray, A: np.ndarray, B: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The covariance of rows A with rows B; its item term; its smooth and rough terms by size."""
-        scales = np.exp(settings[6:])
-        left, right = settings[0] * self._size(A), settings[0] * self._size(B)
+    def _tuned(self, X: np.ndarray, y: np.ndarray, start: np.ndarray | None) -> np.ndarray:
+        n = X.shape[1]
+        evaluations = COLD_EVALUATIONS if start is None else WARM_EVALUATIONS
+        if start is None:
+            start = np.concatenate([FIRST_GUESS, np.full(n, -np.log(n))])
+        bounds = [TILT_BOUNDS, *[VARIANCE_BOUNDS] * 4, TILT_BOUNDS, *[SCALE_BOUNDS] * n]
+        options = {"maxfun": evaluations}
+        return minimize(self._surprise, start, (X, y), method="L-BFGS-B", jac=True, bounds=bounds, options=options).x
+
+    def _noise(self, settings: np.ndarray, X: np.ndarray) -> np.ndarray:
+        return np.exp(settings[NOISE] + 2 * settings[NOISE_TILT] * self._size(X)) + JITTER
+
+    def _kernel(self, settings: np.ndarray, A: np.ndarray, B: np.ndarray) -> _Covariance:
+        """The covariance of rows A with rows B."""
+        scales = np.exp(settings[SCALES])
+        tilt_a, tilt_b = settings[TILT] * self._size(A), settings[TILT] * self._size(B)
+        # On 0/1 rows the weighted Hamming distance is a @ s + b @ s - 2 (a * s) @ b.
         items = (2 * A * scales) @ B.T
-        items += (settings[1] + left - A @ scales)[:, None]
-        items += right - B @ scales
+        items += (settings[ITEM_VARIANCE] + tilt_a - A @ scales)[:, None]
+        items += tilt_b - B @ scales
         np.exp(items, out=items)
-        (a, first_a, of_a), (b, first_b, of_b) = (np.unique(Z.sum(1), True, True) for Z in (A, B))
-        amplitude, gap = np.exp(left[first_a, None] + right[first_b]), np.log1p(a)[:, None] - np.log1p(b)
-        smooth, rough = amplitude * np.exp(settings[2] - gap**2), amplitude * np.exp(settings[3]) * (gap == 0)
-        return items + (smooth + rough + 4)[:, of_b][of_a], items, smooth, rough
+
+        sizes_a, first_a, size_of_a = np.unique(A.sum(1), return_index=True, return_inverse=True)
+        sizes_b, first_b, size_of_b = np.unique(B.sum(1), return_index=True, return_inverse=True)
+        amplitude = np.exp(tilt_a[first_a, None] + tilt_b[first_b])
+        gap = np.log1p(sizes_a)[:, None] - np.log1p(sizes_b)
+        smooth = amplitude * np.exp(settings[SMOOTH_VARIANCE] - gap**2)
+        rough = amplitude * np.exp(settings[ROUGH_VARIANCE]) * (gap == 0)
+        by_size = smooth + rough + LEVEL_VARIANCE
+        return _Covariance(items + by_size[:, size_of_b][size_of_a], items, smooth, rough)
 
     def _surprise(self, settings: np.ndarray, X: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
         """The negative log posterior of the settings, and its gradient."""
@@ -74,23 +102,31 @@ class Teacher:
         covariance[np.diag_indices(len(X))] += noise
         root, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
         if failed:
-            return 1e9, np.zeros_like(settings)
+            return 1e9, np.zeros_like(settings)  # far worse than any settings that work, so the search backs off
         complexity = np.log(root.diagonal()).sum()
-        inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+        inverse = lapack.dpotri(root, lower=True, overwrite_c=True)[0]  # its lower triangle
         inverse = inverse + inverse.T
         inverse[np.diag_indices(len(X))] /= 2
         weights = inverse @ y
-        slope = inverse - np.outer(weights, weights)  # twice the gradient in the covariance
-        _, first, which = np.unique(X.sum(1), True, True)
-        of_size = np.eye(len(first))[which]
-        by_size, on_noise = of_size.T @ slope @ of_size, slope.diagonal() * (noise - 1e-7)
-        items *= slope
-        by_row = items.sum(1)
-        on_tilt = by_row @ size + (by_size * (smooth + rough)).sum(1) @ size[first]
-        on_variances = np.array([by_row.sum(), np.vdot(by_size, smooth), np.vdot(by_size, rough), on_noise.sum()])
-        on_scales = np.exp(settings[6:]) * ((items @ X * X).sum(0) - by_row @ X)
+
         # Length scales may differ only as far as the rows can tell them apart.
         precision = (X.shape[1] ** 2 / len(X)) ** 2 + 1
-        deviation = settings[6:] - settings[6:].mean()
-        gradient = [[on_tilt], on_variances / 2, [on_noise @ size], on_scales + precision * deviation]
-        return y @ weights / 2 + complexity + precision * deviation @ deviation / 2, np.concatenate(gradient)
+        deviation = settings[SCALES] - settings[SCALES].mean()
+        surprise = y @ weights / 2 + complexity + precision * deviation @ deviation / 2
+
+        slope = inverse - np.outer(weights, weights)  # twice the gradient in the covariance
+        _, first, size_of = np.unique(X.sum(1), return_index=True, return_inverse=True)
+        has_size = np.eye(len(first))[size_of]
+        by_size = has_size.T @ slope @ has_size
+        on_noise = slope.diagonal() * (noise - JITTER)
+        on_items = items * slope
+        by_row = on_items.sum(1)
+        gradient = np.empty_like(settings)
+        gradient[TILT] = by_row @ size + (by_size * (smooth + rough)).sum(1) @ size[first]
+        gradient[ITEM_VARIANCE] = by_row.sum() / 2
+        gradient[SMOOTH_VARIANCE] = np.vdot(by_size, smooth) / 2
+        gradient[ROUGH_VARIANCE] = np.vdot(by_size, rough) / 2
+        gradient[NOISE] = on_noise.sum() / 2
+        gradient[NOISE_TILT] = on_noise @ size
+        gradient[SCALES] = np.exp(settings[SCALES]) * ((on_items @ X * X).sum(0) - by_row @ X) + precision * deviation
+        return surprise, gradient

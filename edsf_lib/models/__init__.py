@@ -1,1 +1,1 @@
-"""Torch modules: the EDSF, exact constructions, baselines and the set autoencoder."""
+"""The EDSF and the DSF as torch modules."""

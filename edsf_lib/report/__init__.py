@@ -1,1 +1,1 @@
-"""Published numbers, verdicts, plots and diagrams."""
+"""What a chapter shows: verdicts, tables, plots and diagrams."""

@@ -1,73 +1,52 @@
 """What a notebook shows and records: text, tables, figures, verdicts, and its final record."""
 
+import base64
 import io
 import json
+import math
 import os
-import platform
 import time
+from collections.abc import Collection
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from IPython.display import HTML, Image, display
 
+from edsf_lib.documents.claims import Claim
+from edsf_lib.documents.published import ITEMS, anchor, title
 from edsf_lib.io.files import write_atomically
-from edsf_lib.io.fingerprint import cells_digest, versions
-from edsf_lib.io.parameters import find_notebook, read_parameters
 from edsf_lib.io.records import FORMAT_VERSION, MEDIA_TYPE
-from edsf_lib.report.published import ITEMS, anchor, title
-from edsf_lib.report.verdicts import Finding, overall, plus_minus, short
+from edsf_lib.report.html import page_html, table_html, verdict_html
+from edsf_lib.report.verdicts import Finding, as_finding, overall
+from edsf_lib.runs.digests import library_digests, versions
+from edsf_lib.runs.provenance import hardware, imported_library, own_cells_digest
+from edsf_lib.runs.settings import Settings
+from edsf_lib.runs.trials import library_used
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-_PAGE_STYLE = (
-    "body{font:16px/1.5 sans-serif;max-width:50em;margin:2em auto;padding:0 1em}img{max-width:100%}"
-    "table{border-collapse:collapse}td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ccc}"
-)
-
-
-def hardware() -> dict[str, Any]:
-    info = Path("/proc/cpuinfo")
-    models = [line for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
-    processor = models[0].partition(": ")[2] if models else platform.processor()
-    return {"processor": processor, "architecture": platform.machine(), "cores": os.cpu_count()}
-
-
-def _html_table(table: "pd.DataFrame") -> str:
-    """Every cell is escaped. A named index becomes the first columns."""
-    table = table.reset_index(drop=not any(table.index.names))
-    head = "".join(f"<th>{escape(str(name))}</th>" for name in table)
-    body = "".join(f"<tr>{''.join(f'<td>{_cell(c)}</td>' for c in row)}</tr>" for row in table.itertuples(index=False))
-    html = f'<table class="table"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-    return f'<div style="overflow-x:auto">{html}</div>'
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return "–" if value != value else f"{value:.0f}" if value.is_integer() else short(value)
-    return escape(str(value))
+MINUTES_FROM = 120  # seconds; a longer cost is given in minutes
+# Taken once: a kernel goes on running the code that it imported, whatever is edited later.
+_LIBRARY = library_digests()
 
 
 class Chapter:
     """Made just after the parameters cell, as Chapter(name, globals()).
 
     A run is comparable with the documents if its parameters are the notebook's defaults. The seed and
-    the device may differ, and each parameter in `at_least` need only reach the published size given there.
+    the device may differ, and the parameters named in `repeats`, which count trials, may be larger.
     """
 
-    def __init__(self, name: str, namespace: dict[str, Any], **at_least: float) -> None:
-        self.name, self.namespace, self.started = name, namespace, time.monotonic()
-        declared = read_parameters(find_notebook(os.environ.get("EDSF_SOURCE") or name))
-        self.parameters = {key: declared[key].parse(namespace[key]) for key in declared}
-        namespace.update(self.parameters)  # plain papermill passes `false` as a truthy string
-        self.comparable = all(
-            value >= at_least[key] if key in at_least else value == declared[key].default
-            for key, value in self.parameters.items()
-            if key not in ("seed", "device")
-        )
+    def __init__(self, name: str, namespace: dict[str, Any], repeats: Collection[str] = ()) -> None:
+        self.name, self.namespace = name, namespace
+        self.started = time.monotonic()
+        self.settings = Settings(name, namespace)
+        self.comparable = self.settings.are_published(repeats)
         self.verdicts: dict[str, dict[str, Any]] = {}
+        self.sentences: dict[str, dict[str, Any]] = {}
         self._anchored: set[str] = set()
         self._shown: list[str] = []
 
@@ -87,73 +66,63 @@ class Chapter:
         return "".join(f'<span id="{anchor(item)}"></span>' for item in new)
 
     def _caption(self, caption: str, items: tuple[str, ...]) -> str:
+        """Also marks the items that state nothing to judge as redrawn."""
+        for item in items:
+            if ITEMS[item]["kind"] == "illustration":
+                self.verdicts[item] = {"verdict": "redrawn", "findings": [], "cause": ""}
         source = f"<strong>{title(*items)}.</strong> " if items else ""
         return f'<p class="edsf-caption">{source}{escape(caption)}</p>'
 
-    def say(self, text: str) -> None:
-        """A paragraph of plain text, such as a sentence built from results."""
-        self._show(f"<p>{escape(text)}</p>")
+    def sentence(self, topic: str, holds: Any, text: str) -> str:
+        """`text` if its check holds, and otherwise a notice in its place. Pages quote it as {{ NOTEBOOK: topic }}."""
+        if not holds:
+            text = f"This run fails the check behind our sentence on {topic}, so that sentence is left out."
+        self.sentences[topic] = {"holds": bool(holds), "text": text}
+        return text
+
+    def say(self, *sentences: str) -> None:
+        """A paragraph of plain text, such as sentences built from results."""
+        self._show(f"<p>{escape(' '.join(sentences))}</p>")
 
     def section(self, heading: str) -> None:
         """A heading for `save_page`, which does not see the notebook's Markdown."""
         self._shown.append(f"<h2>{escape(heading)}</h2>")
 
     def table(self, table: "pd.DataFrame", caption: str, *items: str) -> None:
-        """A table, and the ids of the published items that it rebuilds."""
-        self._show(self._anchors(items) + self._caption(caption, items) + _html_table(table))
+        """A table, and the ids of the published items that it rebuilds. A named index becomes the first columns."""
+        table = table.reset_index(drop=not any(table.index.names))
+        self._show(
+            self._anchors(items) + self._caption(caption, items) + table_html(table, table.itertuples(index=False))
+        )
 
     def figure(self, figure: "Figure", caption: str, alt: str, *items: str) -> None:
         """A figure, and the ids of the published items that it rebuilds."""
         if any(ax.axison and not (ax.get_xlabel() and ax.get_ylabel()) for ax in figure.axes):
             raise ValueError("every axis needs a label")
-        figure.savefig(png := io.BytesIO(), format="png", metadata={"Software": None})
+        png = io.BytesIO()
+        figure.savefig(png, format="png", metadata={"Software": None})
         if anchors := self._anchors(items):
             self._show(anchors)
-        image = Image(png.getvalue(), alt=alt)
-        display(image)
-        self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{image._repr_png_()[0]}">')
+        display(Image(png.getvalue(), alt=alt))
+        encoded = base64.b64encode(png.getvalue()).decode()
+        self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{encoded}">')
         self._show(self._caption(caption, items))
-        for item in items:
-            if ITEMS[item]["kind"] == "diagram":
-                self.verdicts[item] = {"verdict": "redrawn", "findings": [], "cause": ""}
 
-    def judge(self, item: str, *findings: Finding, cause: str = "") -> None:
+    def judge(self, item: str, *found: Finding | Claim, cause: str = "") -> None:
         """Give a published item its verdict. `cause` is shown where something is not reproduced."""
-        import pandas as pd
-
-        is_statement = ITEMS[item]["kind"] == "statement"
-        if all(finding.verdict == "reproduced" for finding in findings):
+        findings = [as_finding(one) for one in found]
+        verdict = overall(findings, is_statement=ITEMS[item]["kind"] == "statement")
+        if verdict in ("reproduced", "verified"):
             cause = ""
-        verdict = overall(findings, is_statement)
         if not self.comparable:
             verdict, cause = "not comparable", "This run does not use the published settings."
-            findings = tuple(finding._replace(verdict=verdict) for finding in findings)
+            findings = [finding._replace(verdict=verdict) for finding in findings]
         self.verdicts[item] = {"verdict": verdict, "findings": [f._asdict() for f in findings], "cause": cause}
-        html = f"{self._anchors((item,))}<p><strong>{title(item)}: {verdict}.</strong> {escape(cause)}</p>"
-        marks = {"reproduced": "Holds", "differs": "Fails", "not comparable": "Not judged"}
-        claims = [
-            f"<li>Claim: {escape(f.what)}. <em>{marks[f.verdict]}</em> ({escape(f.ours)}).</li>"
-            for f in findings
-            if f.interval is None
-        ]
-        numbers = [
-            (f.what, f.published, plus_minus(f.ours, f.interval) if f.interval else short(f.ours), f.verdict)
-            for f in findings
-            if f.interval is not None
-        ]
-        html += f"<ul>{''.join(claims)}</ul>" if claims else ""
-        html += (
-            _html_table(pd.DataFrame(numbers, columns=["number", "published", "ours", "verdict"])) if numbers else ""
-        )
-        self._show(html, "verdict")
+        self._show(self._anchors((item,)) + verdict_html(item, verdict, cause, findings), "verdict")
 
     def save_page(self, path: Path, heading: str, lead: str) -> None:
         """Write all that was shown so far as one HTML file that needs nothing else."""
-        head = (
-            f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(heading)}</title>'
-        )
-        body = f"<h1>{escape(heading)}</h1><p><strong>{escape(lead)}</strong></p>{''.join(self._shown)}"
-        write_atomically(path, f'<!doctype html><html lang="en">{head}<style>{_PAGE_STYLE}</style>{body}</html>')
+        write_atomically(path, page_html(heading, lead, "".join(self._shown)))
 
     def finish(self, answer: str, metrics: dict[str, Any], **trials: "pd.DataFrame") -> None:
         """End the notebook with its answer, which the book moves to the top, and its record."""
@@ -161,23 +130,26 @@ class Chapter:
         seconds = time.monotonic() - self.started
         # Cached trials took no time now, so their own clocks say what the chapter costs.
         trial_seconds = sum(float(table["seconds"].sum()) for table in trials.values() if "seconds" in table)
+        machine = hardware()
         record = {
             "format_version": FORMAT_VERSION,
             "notebook": self.name,
-            "parameters": self.parameters,
+            "parameters": json.loads(json.dumps(self.settings.values, default=repr)),
             "comparable": self.comparable,
             "answer": answer,
-            "metrics": {name: float(value) if abs(value) < float("inf") else None for name, value in metrics.items()},
+            "metrics": {name: float(value) if math.isfinite(value) else None for name, value in metrics.items()},
             "trials": {name: json.loads(t.to_json(orient="split", index=False)) for name, t in trials.items()},
             "verdicts": self.verdicts,
-            "code": cells_digest(self.namespace.get("In", ())),
+            "sentences": self.sentences,
+            "code": own_cells_digest(self.namespace.get("In", ())),
+            "library": {name: _LIBRARY.get(name) for name in sorted(imported_library() | library_used)},
             "versions": versions(),
-            "hardware": (machine := hardware()),
+            "hardware": machine,
             "seconds": seconds,
             "trial_seconds": trial_seconds,
         }
         cost = max(seconds, trial_seconds)
-        duration = f"{cost / 60:.0f} core-minutes" if cost > 120 else f"{cost:.0f} s"
-        rerun = f"Rerun it with <code>edsf run {escape(self.name)}</code>. "
-        rerun += f"This run cost {duration} on {escape(machine['processor'])}."
-        display({MEDIA_TYPE: record, "text/html": f"<p>{rerun}</p>"}, raw=True)
+        duration = f"{cost / 60:.0f} core-minutes" if cost > MINUTES_FROM else f"{cost:.0f} s"
+        command = f'<code class="tex2jax_ignore mathjax_ignore">{escape(self.settings.rerun_command())}</code>'
+        footer = f"<p>Rerun it with {command}. This run cost {duration} on {escape(machine['processor'])}.</p>"
+        display({MEDIA_TYPE: record, "text/html": footer}, raw=True)

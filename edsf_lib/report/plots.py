@@ -9,7 +9,7 @@ import pandas as pd
 from cycler import cycler
 from matplotlib.figure import Figure
 
-from edsf_lib.report.verdicts import interval
+from edsf_lib.runs.intervals import interval
 
 # Okabe and Ito's palette, with a marker per colour. An opaque white ground stays legible in dark mode.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]

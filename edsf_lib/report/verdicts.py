@@ -5,61 +5,69 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
+
+from edsf_lib.documents.claims import Claim
+from edsf_lib.runs.intervals import interval
+
+
+class _Kind(NamedTuple):
+    share: float  # of the published number, by which ours may miss it
+    points: float  # or an amount
+    better: int  # the sign of a change for the better
+
+
+_KINDS = {
+    "loss": _Kind(0.2, 0, -1),
+    "efficiency": _Kind(0, 2, 1),
+    "welfare": _Kind(0.02, 0, 1),
+    "optimum": _Kind(0.02, 0, 0),
+    "quantity": _Kind(0.2, 0, 0),
+}
 
 
 class Finding(NamedTuple):
     what: str
     published: Any
     ours: Any
-    interval: float | None  # half the width of our 95% interval
+    interval: float | None  # half the width of our 95% interval; None for a claim
     verdict: str
+    check: str  # a claim's check, or a number's kind
+    control: float | None = None
 
 
-def interval(samples: ArrayLike) -> float:
-    """Half the width of the 95% Student interval of the mean; 0 for one sample."""
-    values = np.ravel(np.asarray(samples, dtype=float))
-    count = len(values)
-    return float(stdtrit(count - 1, 0.975) * values.std(ddof=1) / np.sqrt(count)) if count > 1 else 0.0
+def number(what: str, published: ArrayLike, samples: ArrayLike, kind: str = "loss", *, control: ArrayLike) -> Finding:
+    """Judge a published number, or the mean of published rows, by our samples of it.
+
+    `control` is what the same trials give without the effect in question: a constant, or a random allocation.
+    If that would pass too, agreement shows nothing. A wide interval can only make the verdict "inconclusive".
+    """
+    theirs, ours, trivial = (float(np.mean(np.asarray(side, dtype=float))) for side in (published, samples, control))
+    rule, half = _KINDS[kind], interval(samples)
+    tolerance = rule.share * abs(theirs) + rule.points
+    gap = abs(ours - theirs)
+    if np.size(samples) < 2:  # one run has no interval, which is the widest of all
+        verdict = "inconclusive"
+    elif gap <= tolerance and half <= tolerance and abs(trivial - theirs) > tolerance:
+        verdict = "reproduced"
+    elif gap > tolerance and gap > np.hypot(half, interval(published)):
+        verdict = "better" if np.sign(ours - theirs) == rule.better else "differs"
+    else:
+        verdict = "inconclusive"
+    return Finding(what, theirs, ours, half, verdict, kind, trivial)
 
 
-def short(value: float) -> str:
-    return format(value, _precision(value))
-
-
-def _precision(value: float) -> str:
-    return ".0f" if abs(value) >= 1000 else ".2f" if abs(value) >= 0.1 else ".2g"
-
-
-def plus_minus(mean: float, half: float) -> str:
-    """Both to the mean's precision, and never split across lines."""
-    return f"{short(mean)}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{half:{_precision(mean)}}"
-
-
-def spread(samples: ArrayLike) -> str:
-    """The mean and its 95% interval, as text."""
-    mean = float(np.mean(np.asarray(samples, dtype=float)))
-    return plus_minus(mean, interval(samples)) if np.size(samples) > 1 else short(mean)
-
-
-def number(what: str, published: float, samples: ArrayLike, kind: str = "loss") -> Finding:
-    """Judge a "loss" (lower is better), an "efficiency" in percent, or a "quantity" (neither is better)."""
-    mean, half = float(np.mean(np.asarray(samples, dtype=float))), interval(samples)
-    tolerance = 2.0 if kind == "efficiency" else 0.2 * abs(mean)
-    better = {"loss": mean < published, "efficiency": mean > published, "quantity": False}[kind]
-    verdict = "reproduced" if abs(published - mean) <= max(half, tolerance) else "better" if better else "differs"
-    return Finding(what, float(published), mean, half, verdict)
-
-
-def claim(what: str, holds: Any, ours: str) -> Finding:
-    """Judge something that the text says, by a computed truth value and the evidence for it."""
-    return Finding(what, "claimed", ours, None, "reproduced" if holds else "differs")
+def as_finding(found: Finding | Claim) -> Finding:
+    if isinstance(found, Finding):
+        return found
+    return Finding(found.what, "claimed", found.evidence, None, "reproduced" if found.holds else "differs", found.check)
 
 
 def overall(findings: Sequence[Finding], is_statement: bool = False) -> str:
     verdicts = {finding.verdict for finding in findings}
+    if not verdicts:
+        raise ValueError("a verdict needs at least one finding")
     if is_statement:
         return "verified" if verdicts == {"reproduced"} else "refuted"
-    if len(verdicts) == 1:
-        return verdicts.pop()
-    return "partly reproduced" if "reproduced" in verdicts else "differs"
+    if "reproduced" in verdicts:
+        return "reproduced" if len(verdicts) == 1 else "partly reproduced"
+    return next(verdict for verdict in ("differs", "better", "inconclusive") if verdict in verdicts)

@@ -13,9 +13,10 @@ from edsf_lib.functions.base import SetFunction, as_set_function
 from edsf_lib.functions.network import ConcaveNetwork, Layer
 from edsf_lib.functions.sampling import all_sets
 from edsf_lib.solvers import bounds, milp
-from edsf_lib.solvers.incumbent import Incumbent, deadline_after
+from edsf_lib.solvers.incumbent import ASCENT_SHARE, POLISH_SHARE, Incumbent, deadline_after
 
 EXACT_UP_TO = 16
+VECTORISED_BITS = 8  # the dynamic programme handles all splits of this many items in one array
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ def allocate(
     """
     deadline = deadline_after(time_limit, method)
     functions = _same_items(bidders, items)
-    named, count, n = functions[0], len(functions), functions[0].n_items
+    named = functions[0]
+    count, n = len(functions), named.n_items
     limits = np.asarray(n if caps is None else caps)
     if limits.dtype.kind not in "iu" or limits.shape not in ((), (count,)) or (limits < 0).any():
         raise ValueError(f"caps must be one whole number, 0 or more, or one for each of {count} bidders")
@@ -78,7 +80,7 @@ def _same_items(bidders: Sequence[Any], items: Any) -> list[SetFunction]:
     if not len(bidders):
         raise ValueError("there are no bidders")
     if items is None:  # plain callables take their items from another bidder
-        described = [as_set_function(b) for b in bidders if isinstance(b, SetFunction) or hasattr(b, "as_function")]
+        described = (as_set_function(b) for b in bidders if isinstance(b, SetFunction) or hasattr(b, "as_function"))
         items = next((f.names or f.n_items for f in described), None)
     first, *others = (as_set_function(bidder, items) for bidder in bidders)
     aligned = [first]
@@ -122,7 +124,9 @@ def _bound(functions: list[SetFunction], best: Incumbent) -> None:
     if len(functions) == 1:
         return best.limit(best.value)
     options = [list(bounds.planes(f, row, nothing, ~nothing)) for f, row in zip(functions, best.x)]
-    for choice in range(max(map(len, options)) if all(options) else 0):
+    if not all(options):  # nothing is known of some bidder
+        return
+    for choice in range(max(map(len, options))):
         heights, slopes = zip(*(planes[min(choice, len(planes) - 1)] for planes in options))
         best.limit(sum(heights) + np.max(slopes, axis=0).sum())
 
@@ -136,9 +140,10 @@ def _subset_pairs(bits: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _best_split(a: np.ndarray, b: np.ndarray, n: int) -> np.ndarray:
     """For each set S, the greatest a[T] + b[S - T]: 3^n sums, the low bits vectorised."""
-    low = min(n, 8)
+    low = min(n, VECTORISED_BITS)
     whole, part = _subset_pairs(low)
-    rest, starts = whole ^ part, np.searchsorted(whole, np.arange(2**low))
+    rest = whole ^ part
+    starts = np.searchsorted(whole, np.arange(2**low))
     a, b = a.reshape(-1, 2**low), b.reshape(-1, 2**low)
     result = np.full_like(a, -np.inf)
     for high, high_part in zip(*_subset_pairs(n - low)):
@@ -155,7 +160,8 @@ def _dynamic_programme(functions: list[SetFunction], caps: np.ndarray, best: Inc
     for bidder, (f, cap) in enumerate(zip(functions, caps)):
         if not best.unsettled:
             return
-        table, within_cap = np.full(2**n, -np.inf), sets.sum(1) <= cap
+        within_cap = sets.sum(1) <= cap
+        table = np.full(2**n, -np.inf)
         table[within_cap] = f(sets[within_cap])
         tables.append(table)
         if bidder < len(functions) - 1:
@@ -176,10 +182,11 @@ def _search(functions: list[SetFunction], caps: np.ndarray, best: Incumbent) -> 
             best.offer(np.outer(np.arange(len(caps)) == bidder, np.ones_like(best.x[0])))
     _trade(functions, caps, best)
     if best.unsettled and all(f.concave and f.gradient for f in functions):
-        x, bound = bounds.relax(functions, best.x, _highest_bidder, best.share_of_time(0.3))
+        x, bound = bounds.relax(functions, best.x, _highest_bidder, best.share_of_time(ASCENT_SHARE))
         best.limit(bound)
-        if ((rounded := _highest_bidder(x)).sum(1) <= caps).all():
-            other = Incumbent(best.objective, rounded, best.share_of_time(0.5))
+        rounded = _highest_bidder(x)
+        if (rounded.sum(1) <= caps).all():
+            other = Incumbent(best.objective, rounded, best.share_of_time(POLISH_SHARE))
             other.limit(best.bound)
             _trade(functions, caps, other)
             best.offer(other.x)
@@ -199,4 +206,5 @@ def _trade(functions: list[SetFunction], caps: np.ndarray, best: Incumbent) -> N
                 gains = sum(functions[b].flip_gains(x[b], returns) for b in (giver, taker))
                 if len(returns) and (np.max(gains) > 0 or len(returns) == caps[taker]):
                     x[[giver, taker], returns[np.argmax(gains)]] = True, False
-                improved |= bool(x[taker].sum() <= caps[taker]) and best.offer(x)
+                if x[taker].sum() <= caps[taker] and best.offer(x):
+                    improved = True

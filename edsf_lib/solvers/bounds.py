@@ -8,6 +8,7 @@ import numpy as np
 from edsf_lib.functions.base import SetFunction
 
 Plane = tuple[float, np.ndarray]  # (c, g): f(x) <= c + g @ x on every feasible set
+ASCENT_STEPS = 200
 
 
 def planes(f: SetFunction, found: np.ndarray, floor: np.ndarray, ceiling: np.ndarray) -> Iterator[Plane]:
@@ -16,7 +17,8 @@ def planes(f: SetFunction, found: np.ndarray, floor: np.ndarray, ceiling: np.nda
         yield float(f(ceiling)), np.zeros(f.n_items)
     if f.submodular:
         for anchor in (floor, found) if f.monotone else (floor,):
-            slope, outside = np.zeros(f.n_items), np.flatnonzero(ceiling & ~anchor)
+            outside = np.flatnonzero(ceiling & ~anchor)
+            slope = np.zeros(f.n_items)
             slope[outside] = f.flip_gains(anchor, outside)
             yield float(f(anchor)), slope
     elif f.concave and f.gradient:
@@ -34,7 +36,7 @@ def relax(
     """
     x, bound = start.astype(float), np.inf
     height, slope = 0.0, np.zeros_like(x)
-    for step in range(200):
+    for step in range(ASCENT_STEPS):
         if monotonic() > deadline:
             break
         rate = 2 / (step + 2)

@@ -6,6 +6,9 @@ from time import monotonic
 import numpy as np
 
 METHODS = ("auto", "greedy", "search")
+ROUNDING = 1e-12  # a gain below this share of the value is no gain
+PROVED_WITHIN = 1e-9  # a bound within this share of the value proves it optimal
+ASCENT_SHARE, POLISH_SHARE = 0.3, 0.5  # of the time left: for concave ascent, and for local search from its rounding
 
 
 def deadline_after(time_limit: float, method: str) -> float:
@@ -22,15 +25,13 @@ class Incumbent:
 
     def __init__(self, objective: Callable, x: np.ndarray, deadline: float) -> None:
         self.objective, self.deadline = objective, deadline
-        self.x, self.value, self._bound = x, float(objective(x)), np.inf
-
-    @property
-    def noise(self) -> float:
-        return 1e-12 * abs(self.value)
+        self.x, self.value = x, float(objective(x))
+        self._bound = np.inf
 
     @property
     def bound(self) -> float:
-        return self.value if self._bound <= self.value + 1000 * self.noise else self._bound
+        is_proved = self._bound <= self.value + PROVED_WITHIN * abs(self.value)
+        return self.value if is_proved else self._bound
 
     @property
     def unsettled(self) -> bool:
@@ -39,7 +40,8 @@ class Incumbent:
 
     def offer(self, x: np.ndarray) -> bool:
         value = float(self.objective(x))
-        if better := value > self.value + self.noise:
+        better = value > self.value + ROUNDING * abs(self.value)
+        if better:
             self.x, self.value = x, value
         return better
 

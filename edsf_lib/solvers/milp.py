@@ -15,6 +15,7 @@ from edsf_lib.functions.base import SetFunction
 from edsf_lib.functions.network import ConcaveNetwork
 
 MAX_WEIGHTS = 100_000  # past this, HiGHS overruns its time limit while presolving
+OBJECTIVE_RANGE = 1e4  # the objective is scaled to this, far above HiGHS's absolute tolerances
 
 
 def linear_networks(functions: Sequence[SetFunction]) -> list[ConcaveNetwork]:
@@ -22,7 +23,9 @@ def linear_networks(functions: Sequence[SetFunction]) -> list[ConcaveNetwork]:
     networks = [f for f in functions if isinstance(f, ConcaveNetwork)]
     layers = [layer for network in networks for layer in network.layers]
     suitable = len(networks) == len(functions) and not any(layer.has_smooth for layer in layers)
-    return networks if suitable and sum((x.weight != 0).sum() for x in layers) <= MAX_WEIGHTS else []
+    if not suitable or sum((layer.weight != 0).sum() for layer in layers) > MAX_WEIGHTS:
+        return []
+    return networks
 
 
 def _encode(network: ConcaveNetwork) -> tuple[sparse.csr_array, np.ndarray, float, float]:
@@ -58,7 +61,8 @@ def maximise(
     items = sparse.eye_array(ends[-1], format="csr")[is_item]
     constraints = [LinearConstraint(sparse.block_diag(matrices), ub=np.concatenate(limits))]
     constraints += [LinearConstraint(sparse.csr_array(rule.A) @ items, rule.lb, rule.ub) for rule in rules]
-    objective, unit = np.zeros(ends[-1]), (sum(spans) or 1.0) / 1e4
+    unit = (sum(spans) or 1.0) / OBJECTIVE_RANGE
+    objective = np.zeros(ends[-1])
     objective[ends - 1] = -np.array(spans) / unit
     if (seconds := deadline - monotonic()) <= 0:
         return None, np.inf

@@ -12,9 +12,12 @@ from scipy.optimize import LinearConstraint
 
 from edsf_lib.functions.base import CELLS_AT_ONCE, SetFunction, as_set_function
 from edsf_lib.solvers import bounds, milp
-from edsf_lib.solvers.incumbent import Incumbent, deadline_after
+from edsf_lib.solvers.incumbent import ASCENT_SHARE, POLISH_SHARE, ROUNDING, Incumbent, deadline_after
 
 MAX_ENUMERATED_CELLS = 25_000_000  # sets times items: every subset of 20 items fits
+MAX_ENUMERATED_SIZE = 20  # choosing or leaving out more items always passes that limit, and is slow even to count
+CELLS_BETWEEN_CLOCKS = CELLS_AT_ONCE // 16  # enumeration looks at the clock this often
+NEARLY_FREE = 1e-100  # stands for a cost of 0 in a gain per cost
 
 
 @dataclass(frozen=True)
@@ -40,10 +43,10 @@ def select(
 ) -> Selection:
     """Maximise f over sets of exactly k items, or within a budget (then of at most k, if given).
 
-    `f` is a set function, a fitted model, or a callable on 0/1 rows with its `items`. `costs` is a
-    sequence in item order, or a mapping by item. "greedy" is plain greedy; "search" adds ascent and
-    local search; "auto" adds enumeration and HiGHS. Greedy always finishes, whatever the `time_limit`
-    in seconds, and no answer is worse than it.
+    `f` is a set function, a fitted model, a torch module, or a callable on 0/1 rows with its `items`.
+    `costs` is a sequence in item order, or a mapping by item. "greedy" is plain greedy; "search" adds
+    ascent and local search; "auto" adds enumeration and HiGHS. Greedy always finishes, whatever the
+    `time_limit` in seconds, and no answer is worse than it.
     """
     deadline = deadline_after(time_limit, method)
     problem = _Problem(as_set_function(f, items), k, costs, budget, required, excluded)
@@ -84,9 +87,11 @@ class _Problem:
             raise ValueError(f"k must be a whole number from 0 to the {f.n_items} items, got {k!r}")
         if isinstance(required, str) or isinstance(excluded, str):
             raise TypeError("required and excluded are lists of items, not one name")
-        self.f, self.k = f, f.n_items if k is None else int(k)
+        self.f = f
+        self.k = f.n_items if k is None else int(k)
         self.floor, self.ceiling = np.zeros(f.n_items, bool), np.ones(f.n_items, bool)
-        self.floor[f.positions(required)], self.ceiling[f.positions(excluded)] = True, False
+        self.floor[f.positions(required)] = True
+        self.ceiling[f.positions(excluded)] = False
         if (both := self.floor & ~self.ceiling).any():
             raise ValueError(f"both required and excluded: {f.members(both)}")
         self.room = self.k - int(np.count_nonzero(self.floor))
@@ -96,7 +101,7 @@ class _Problem:
         if self.costs is None and self.k > np.count_nonzero(self.ceiling):
             raise ValueError(f"k is {k}, but only {self.ceiling.sum()} items are not excluded")
         if self.costs is not None:
-            self.budget = float(budget) * (1 + 1e-12)  # so that 0.1 + 0.2 fits in 0.3
+            self.budget = float(budget) * (1 + ROUNDING)  # so that 0.1 + 0.2 fits in 0.3
             if not self.affordable(self.floor):
                 raise ValueError(f"the budget is {budget}, but the required items cost {self.costs @ self.floor}")
             self.ceiling &= self.floor | (self.costs <= self.budget - self.costs @ self.floor)
@@ -108,13 +113,15 @@ class _Problem:
 
     def fill(self, x: np.ndarray, allowed: np.ndarray, per_cost: bool = True) -> np.ndarray:
         """Grow x greedily. Under a budget, stop where the value peaked."""
-        growth, allowed, steps = self.f.growth(x), allowed & ~x, self.k - int(np.count_nonzero(x))
+        growth = self.f.growth(x)
+        allowed = allowed & ~x
+        steps = self.k - int(np.count_nonzero(x))
         if self.costs is None:
             if np.count_nonzero(allowed) < steps:  # an exchange with nothing to exchange for
                 allowed = self.ceiling
             growth.add_best(allowed, steps)
             return growth.x
-        rates = np.maximum(self.costs, 1e-100) if per_cost else None
+        rates = np.maximum(self.costs, NEARLY_FREE) if per_cost else None
         peak, since_peak = x, 0.0
         for _ in range(steps):
             allowed &= ~growth.x & (self.costs <= self.budget - self.costs @ growth.x)
@@ -135,7 +142,8 @@ class _Problem:
             x[self.free[top]] = 1 if self.costs is None else gains[top] > 0
         if self.costs is None:
             return x
-        knapsack, costs = self.floor.astype(float), np.maximum(self.costs[self.free], 1e-100)
+        knapsack = self.floor.astype(float)
+        costs = np.maximum(self.costs[self.free], NEARLY_FREE)
         order = np.argsort(-gains / costs, kind="stable")
         left = self.budget - self.costs @ self.floor - (self.costs[self.free][order].cumsum())
         knapsack[self.free[order]] = np.clip(1 + left / costs[order], 0, 1) * (gains[order] > 0)
@@ -159,16 +167,17 @@ class _Problem:
     def is_small(self) -> bool:
         cells = 0
         for size in self._sizes():
-            if min(size, len(self.free) - size) > 20:
+            if min(size, len(self.free) - size) > MAX_ENUMERATED_SIZE:
                 return False
-            if (cells := cells + comb(len(self.free), size) * self.f.n_items) > MAX_ENUMERATED_CELLS:
+            cells += comb(len(self.free), size) * self.f.n_items
+            if cells > MAX_ENUMERATED_CELLS:
                 return False
         return True
 
     def _feasible_sets(self) -> Iterator[np.ndarray]:
         for size in self._sizes():
             choices = combinations(self.free.tolist(), size)
-            while chunk := list(islice(choices, 1 + CELLS_AT_ONCE // 16 // self.f.n_items)):
+            while chunk := list(islice(choices, 1 + CELLS_BETWEEN_CLOCKS // self.f.n_items)):
                 rows = np.tile(self.floor, (len(chunk), 1))
                 np.put_along_axis(rows, np.array(chunk, dtype=int), True, axis=1)
                 yield rows[self.affordable(rows)]
@@ -186,12 +195,12 @@ class _Problem:
             best.offer(self.fill(self.floor, self.ceiling, per_cost=False))
         self.exchange(best)
         if self.f.concave and self.f.gradient and best.unsettled:
-            until = best.share_of_time(0.3)
+            until = best.share_of_time(ASCENT_SHARE)
             x, bound = bounds.relax([self.f], best.x[None], lambda g: self.best_vertex(g[0])[None], until)
             best.limit(bound)
             rounded = self.best_vertex(x[0]) == 1
             if rounded.sum() <= self.k and self.affordable(rounded):
-                other = Incumbent(self.f, self.fill(rounded, self.ceiling), best.share_of_time(0.5))
+                other = Incumbent(self.f, self.fill(rounded, self.ceiling), best.share_of_time(POLISH_SHARE))
                 other.limit(best.bound)
                 self.exchange(other)
                 best.offer(other.x)

@@ -1,0 +1,74 @@
+"""A reader's learners on the paper's five tasks, beside the published errors."""
+
+from collections.abc import Callable, Iterable, Mapping
+from time import process_time
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from edsf_lib.documents.published import published
+from edsf_lib.documents.tasks import PAPER_SAMPLES, PAPER_TASKS, paper_split
+from edsf_lib.functions.sampling import stream
+from edsf_lib.runs.trials import grid, run_trials
+
+
+def published_errors() -> pd.DataFrame:
+    """The paper's test errors: a row for each model, and a column for each task. It gives none for the DSF's cut."""
+    small, large = published("edsf.table.1"), published("edsf.table.3").set_index("model").test_l1_mean
+    rows = {
+        "published EDSF": [*small.edsf_test_l1, large["EDSF"], published("edsf.text.cut-loss")["test_loss_mean"]],
+        "published DSF": [*small.dsf_test_l1, large["DSF"], np.nan],
+    }
+    return pd.DataFrame.from_dict(rows, orient="index", columns=list(PAPER_TASKS))
+
+
+def _trial(learner: str, fit: Callable, task: str, trial: int, seed: int, samples: int) -> dict[str, float]:
+    rng = stream(seed, task, trial)
+    f = PAPER_TASKS[task](rng)
+    data = paper_split(f, f.n_items, rng, samples)
+    start = process_time()
+    predict = fit(data.X_train, data.y_train)
+    seconds = process_time() - start
+    if not callable(predict):
+        raise TypeError(f"{learner!r} must return a function predict(X), got {type(predict).__name__}")
+    found: Any = predict(data.X_test)
+    predicted = np.asarray(found.numpy(force=True) if hasattr(found, "detach") else found, dtype=float)
+    if predicted.shape not in (data.y_test.shape, (len(data.y_test), 1)):
+        raise ValueError(
+            f"{learner!r} must predict one value for each of {len(data.y_test)} sets, got {predicted.shape}"
+        )
+    if not np.isfinite(predicted).all():
+        raise ValueError(f"{learner!r} predicted NaN or infinity on the task {task!r}")
+    return {"error": np.abs(predicted.ravel() - data.y_test).mean(), "time": seconds}
+
+
+def compare(
+    learners: Mapping[str, Callable],
+    trials: int = 10,
+    *,
+    tasks: Iterable[str] = tuple(PAPER_TASKS),
+    samples: int = PAPER_SAMPLES,
+    seed: int = 0,
+    each_trial: bool = False,
+) -> pd.DataFrame:
+    """The mean test L1 error of each learner (rows) on each task (columns), above the published errors.
+
+    A learner is a function fit(X, y) that returns predict(X). Each trial draws a function and `samples` sets,
+    of which 80% train, and gives every learner the same. Trials run side by side and are cached, as in
+    `run_trials`. With `each_trial` the result has a row for each instead: learner, task, trial, error and time.
+    """
+    tasks = list(tasks)
+    if not (isinstance(learners, Mapping) and learners and all(map(callable, learners.values()))):
+        raise TypeError('give the learners by name, as in compare({"mine": fit})')
+    if not tasks or set(tasks) - set(PAPER_TASKS):
+        raise ValueError(f"tasks must be some of {list(PAPER_TASKS)}, got {tasks}")
+    if trials < 1:
+        raise ValueError(f"trials must be at least 1, got {trials}")
+    draws = grid(task=tasks, trial=range(trials), seed=[seed], samples=[samples])
+    cases = [{"learner": name, "fit": fit, **draw} for name, fit in learners.items() for draw in draws]
+    results = run_trials(_trial, cases).drop(columns=["fit", "seed", "samples"])
+    if each_trial:
+        return results
+    means = results.pivot_table("error", "learner", "task", sort=False)
+    return pd.concat([means, published_errors()[tasks]]).rename_axis(index="learner", columns="task")

@@ -1,0 +1,1 @@
+"""Hu (2020): its objective, autoencoder, training and optimisers."""

@@ -1,0 +1,1 @@
+"""Trials and their cache, digests of code, and notebook parameters."""

@@ -1,0 +1,147 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Learning a cut function
+#
+# Can an EDSF learn the paper's graph-cut function, and does it beat the DSF that the paper leaves unreported? It
+# learns it about as well as published, and so does the DSF.
+
+# %% tags=["parameters"]
+seed = 0  # draws every graph, data set and starting point; 0..1e9
+device = "cpu"  # where to train
+steps = 10_000  # Adam steps in each fit; 1..1e6
+trials = 12  # fits of each model; 1..1e4
+graph = "erdos_renyi"  # the graph; one of erdos_renyi, barabasi_albert, karate_club, les_miserables
+vertices = 50  # size of a random graph; 5..2000
+density = 0.2  # share of pairs that a random graph joins; 0.001..1
+
+# %% tags=["hide-input"]
+import networkx as nx
+
+from edsf_lib.runs.trials import grid, run_trials
+from edsf_lib.functions.coverage import cut_function
+from edsf_lib.functions.sampling import paper_split, stream
+from edsf_lib.documents.paper.recipe import fit_recipe
+from edsf_lib.documents.paper.scoring import SIMPLE, broadcast_errors, errors, plot_data
+from edsf_lib.report.chapter import Chapter
+from edsf_lib.report.plots import training_run
+from edsf_lib.documents.published import published
+from edsf_lib.report.verdicts import claim, number, spread
+
+chapter = Chapter("cut", globals(), steps=10_000, trials=12)
+
+# %% [markdown]
+# ## The idea
+#
+# A cut is not monotone, so the paper adds the degrees:
+#
+# $$f(S) = |\mathrm{cut}(S)| + \sum_{v \in S} \deg v = 2 \cdot |\text{edges that touch } S|.$$
+#
+# An edge with one end in $S$ counts once in each term, and an edge with both ends in $S$ counts twice in the second. So
+# this is a coverage function of the edges. On the path $0 - 1 - 2$, the set $\{0, 1\}$ cuts one edge and has degrees 1
+# and 2, which makes 4.
+
+# %%
+chapter.say(f"The library gives {cut_function(nx.path_graph(3))([1, 1, 0]):g}.")
+
+# %% [markdown]
+# ## The experiment
+
+# %%
+GRAPHS = {
+    "erdos_renyi": lambda rng: nx.gnp_random_graph(vertices, density, seed=rng),
+    "barabasi_albert": lambda rng: nx.barabasi_albert_graph(
+        vertices, max(1, round(density * vertices / 2)), seed=rng
+    ),
+    "karate_club": lambda rng: nx.karate_club_graph(),
+    "les_miserables": lambda rng: nx.les_miserables_graph(),
+}
+MODELS = {"EDSF": {}, "DSF": {"r": 1}, "DSF, broadcast loss": {"r": 1, "broadcast": True}}
+
+
+def fit_cut(model, trial):
+    rng = stream(seed, "cut", trial)
+    f = cut_function(GRAPHS[graph](rng))
+    data = paper_split(f, f.n_items, rng)
+    if model in SIMPLE:
+        return errors(SIMPLE[model](data.X_train, data.y_train), data)
+    network, losses = fit_recipe(
+        data.X_train, data.y_train, rng, steps=steps, device=device, **MODELS[model]
+    )
+    score = broadcast_errors if "broadcast" in model else errors
+    return score(network, data) | {"plot": plot_data(network, losses, data)}
+
+
+fits = run_trials(fit_cut, grid(model=[*MODELS, *SIMPLE], trial=range(trials)))
+
+# %% tags=["hide-input"]
+paper, by_model = published("edsf.text.cut-loss"), fits.groupby("model", sort=False)
+table = by_model.agg(
+    **{"train": ("train", spread), "test": ("test", spread), "test std": ("test", "std")}
+).astype(object)
+table.loc["EDSF, published"] = [
+    float("nan"),
+    paper["test_loss_mean"],
+    paper["test_loss_std"],
+]
+chapter.table(
+    table,
+    f"L1 loss: mean and 95% interval over {trials} trials. The paper gives no figure for the DSF.",
+    "edsf.text.cut-loss",
+)
+chapter.judge(
+    "edsf.text.cut-loss",
+    number("EDSF test", paper["test_loss_mean"], by_model.test.get_group("EDSF")),
+    cause="The recipe's step size never decays, so a fit's last step is noisy.",
+)
+first, mean = by_model["plot"].first(), by_model.test.mean()
+alt = "The {}'s loss curve on the cut function, and its predicted against true values on training and test sets."
+chapter.figure(
+    training_run({"EDSF": first["EDSF"]}),
+    "The EDSF, in the first trial.",
+    alt.format("EDSF"),
+    "edsf.figure.10",
+)
+share = mean["EDSF"] / mean["constant"]
+chapter.judge(
+    "edsf.figure.10",
+    claim(
+        "the fit follows the true values",
+        share < 0.2,
+        f"{share:.0%} of the constant's error",
+    ),
+)
+chapter.figure(
+    training_run({"DSF": first["DSF"]}),
+    "The DSF on the same data, which the paper does not show.",
+    alt.format("DSF"),
+)
+
+# %% [markdown]
+# ## What we had to assume
+#
+# The sampling and [the recipe](../book/errata.md) carry over from the coverage experiment, and each trial draws a new graph.
+#
+# ## Things to try
+#
+# - Set `graph` to `barabasi_albert`, where degrees differ widely. What happens to the size-only predictor?
+# - [A better learner](better_learning.ipynb) recovers this function exactly from as many samples.
+
+# %% tags=["hide-input"]
+gap = by_model.test.get_group("DSF").to_numpy() - by_model.test.get_group("EDSF").to_numpy()
+chapter.finish(
+    f"The EDSF's test loss is {mean['EDSF']:.2f} (published: {paper['test_loss_mean']:.2f}), and the DSF's is {mean['DSF']:.2f}. "
+    f"On the same graphs, the DSF's loss minus the EDSF's is {spread(gap)}. Counting the vertices scores {mean['size only']:.2f}.",
+    {
+        "edsf_loss": mean["EDSF"],
+        "dsf_loss": mean["DSF"],
+        "size_only_loss": mean["size only"],
+    },
+    fits=fits.drop(columns="plot"),
+)
