@@ -4,19 +4,23 @@ import argparse
 import json
 import os
 import re
-import shutil
 import signal
 import sys
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from edsf_lib.report.scorecard import scorecard
+from edsf_lib.report.scorecard import Result, older_code_notice, read_results, scorecard
 from edsf_lib.runs.parameters import PROFILES, check_parameters, find_notebook
 from edsf_lib.shipped import NOTEBOOKS, ROOT
+
+TICK_SECONDS = 60
+LONGEST_TIMEOUT = 1e7
+MOST_QUICK_NOTEBOOKS = 4  # at a time
 
 
 def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> bool:
@@ -24,7 +28,7 @@ def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: fl
 
     def tick() -> None:  # a single trial can take minutes
         for minutes in count(1):
-            if ended.wait(60):
+            if ended.wait(TICK_SECONDS):
                 return
             print(f"  {source.stem}: running for {minutes} min", file=sys.stderr)
 
@@ -45,7 +49,7 @@ def _run(args: argparse.Namespace) -> int:
     source = find_notebook(args.notebook)
     if len(given := dict(args.parameter)) < len(args.parameter):
         raise ValueError("a parameter is given twice")
-    if args.timeout is not None and not 0 < args.timeout < 1e7:
+    if args.timeout is not None and not 0 < args.timeout < LONGEST_TIMEOUT:
         raise ValueError("--timeout must be a positive number of seconds")
     parameters = check_parameters(source, given, args.profile)
     out = args.out or Path("runs") / f"{source.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
@@ -66,7 +70,7 @@ def _reproduce(args: argparse.Namespace) -> int:
     # A quick notebook mostly imports and draws, so notebooks go side by side; a full one fills the cores itself.
     if quick := args.profile == "quick":
         os.environ.setdefault("EDSF_JOBS", "1")
-    pool = ThreadPoolExecutor(min(4, cpu_count()) if quick else 1)
+    pool = ThreadPoolExecutor(min(MOST_QUICK_NOTEBOOKS, cpu_count()) if quick else 1)
     if not all(list(pool.map(lambda source: _execute(source, runs[source], results / source.name), runs))):
         return 1
     _print_scorecard(results)
@@ -82,18 +86,25 @@ def _build(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> int:
 
 
 def _adopt(args: argparse.Namespace) -> int:
-    from edsf_lib.io.records import read_record
+    from edsf_lib.batch.adopt import adopt
 
-    for path in args.notebooks:
-        if not read_record(path)["comparable"] or "injected-parameters" in path.read_text("utf-8"):
-            raise ValueError(f"{path} was not run at its default parameters")
-    for path in args.notebooks:
-        print(f"Replaced {shutil.copyfile(path, find_notebook(path.stem))}")
+    for chapter in adopt(args.notebooks):
+        print(f"Replaced the outputs of {chapter}")
+    _warn_of_older_code(read_results(), [path.stem for path in args.notebooks])
+    return 0
+
+
+def _sync(_: argparse.Namespace) -> int:
+    from edsf_lib.batch.adopt import sync
+
+    for chapter in sync():
+        print(f"Brought {chapter} and its twin into step")
     return 0
 
 
 def _sweep(args: argparse.Namespace) -> int:
-    from edsf_lib.batch.sweep import read_sweep, run_sweep
+    from edsf_lib.batch.sweep import run_sweep
+    from edsf_lib.batch.sweep_file import read_sweep
 
     if args.jobs is not None and args.jobs < 1:
         raise ValueError("--jobs must be at least 1")
@@ -109,10 +120,22 @@ def _sweep(args: argparse.Namespace) -> int:
     return int(failed > 0)
 
 
+def _warn_of_older_code(results: dict[str, Result], names: Iterable[str]) -> None:
+    for name in names:
+        if results[name].changed:
+            print(f"{name}: {older_code_notice(results[name].changed)}", file=sys.stderr)
+
+
 def _print_scorecard(folder: Path = NOTEBOOKS, as_json: bool = False) -> int:
-    rows = scorecard(folder)
-    lines = [f"{row['id']:34}{row['verdict']:20}{row['notebook'] or ''}" for row in rows]
-    print(json.dumps(rows, indent=1) if as_json else "\n".join(lines))
+    results = read_results(folder)
+    rows = scorecard(results)
+    if as_json:
+        print(json.dumps(rows, indent=1))
+    else:
+        for row in rows:
+            mark = " (from older code)" if row["older_code"] else ""
+            print(f"{row['id']:34}{row['verdict']:20}{row['notebook'] or ''}{mark}")
+    _warn_of_older_code(results, results)
     return 0
 
 
@@ -144,8 +167,9 @@ def _parser() -> argparse.ArgumentParser:
     sub.add_argument("--dry-run", action="store_true", help="check the grid and list its runs")
     sub = command("scorecard", lambda a: _print_scorecard(as_json=a.json), "print every published item's verdict")
     sub.add_argument("--json", action="store_true", help="with the published numbers and ours")
-    sub = command("adopt", _adopt, "replace shipped notebooks with full runs of them")
+    sub = command("adopt", _adopt, "give shipped notebooks the outputs of full runs of them")
     sub.add_argument("notebooks", type=Path, nargs="+")
+    command("sync", _sync, "bring each chapter's notebook and its text twin into step")
     return parser
 
 

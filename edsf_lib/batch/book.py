@@ -17,23 +17,27 @@ import yaml
 
 from edsf_lib.documents.published import anchor, title
 from edsf_lib.io.files import write_atomically
-from edsf_lib.io.records import MEDIA_TYPE, read_record
-from edsf_lib.report.scorecard import scorecard
+from edsf_lib.io.notebooks import read_notebook
+from edsf_lib.io.records import MEDIA_TYPE
+from edsf_lib.report.scorecard import Result, older_code_notice, read_results, scorecard
 from edsf_lib.runs.intervals import short
 from edsf_lib.shipped import NOTEBOOKS, ROOT
 
 QUICK_BANNER = "Quick book: reduced runs, not comparable with the documents."
+SHOWN_DETAILS = 2  # of an item's findings, on the scorecard
 _MARKER = ".edsf-book"
+_PLACEHOLDER = re.compile(r"\{\{ ([^{}]+) \}\}")
+_BUILD = ["-c", "from jupyter_book.cli.main import main; main()", "build", "-W", "--keep-going", "-q", "."]
 
 
 def _raw(html: str) -> str:
     return "```{raw} html\n" + html.replace("`", "&#96;") + "\n```"
 
 
-def _as_page(notebook: dict[str, Any], path: Path) -> None:
+def _as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:
     """Write a notebook with its outputs as page content, and its answer under its question."""
     cells: list[dict[str, Any]] = []
-    answers: list[str] = []
+    answers = [f"```{{warning}}\n{older_code_notice(changed)}\n```"] if changed else []
     figures = 0
     for number, cell in enumerate(notebook["cells"]):
         cells.append(cell)
@@ -72,8 +76,9 @@ def _scorecard_html(rows: list[dict[str, Any]]) -> str:
             f"{what}: {short(row['published'][what])} → {short(v)}" for what, v in ours.items() if isinstance(v, float)
         ]
         details = numbers or list(ours)
-        more = f" (and {len(details) - 2} more)" if len(details) > 2 else ""
-        cells = (f"{link}<br><small>{row['id']}</small>", row["verdict"], escape("; ".join(details[:2])) + more)
+        more = f" (and {len(details) - SHOWN_DETAILS} more)" if len(details) > SHOWN_DETAILS else ""
+        verdict = row["verdict"] + ("<br><small>from older code</small>" if row["older_code"] else "")
+        cells = (f"{link}<br><small>{row['id']}</small>", verdict, escape("; ".join(details[:SHOWN_DETAILS])) + more)
         lines.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
     head = "<tr><th>item</th><th>verdict</th><th>published → ours, or the claim checked</th></tr>"
     return _raw(f'<table class="table edsf-scorecard"><thead>{head}</thead><tbody>{"".join(lines)}</tbody></table>')
@@ -83,14 +88,30 @@ def tally(rows: list[dict[str, Any]]) -> str:
     return ", ".join(f"{count} {verdict}" for verdict, count in Counter(row["verdict"] for row in rows).most_common())
 
 
-def _substitutions(results: Path, pages: Path) -> dict[str, str]:
-    """What pages write as {{ name }}: the scorecard, each notebook's metrics, and benchmark results."""
+def substitutions(results: dict[str, Result]) -> dict[str, str]:
+    """What pages write in double braces: the scorecard, chapters' metrics and sentences, and benchmark results."""
     rows = scorecard(results)
     values = {"scorecard": _scorecard_html(rows), "tally": tally(rows)}
-    for path in results.glob("*.ipynb"):
-        metrics = read_record(path)["metrics"]
-        values |= {f"{path.stem}.{name}": "–" if value is None else short(value) for name, value in metrics.items()}
-    return values | {f"measured.{path.stem}": path.read_text("utf-8") for path in (pages / "measured").glob("*.md")}
+    for chapter, (record, _) in results.items():
+        for name, value in record["metrics"].items():
+            values[f"{chapter}.{name}"] = "–" if value is None else short(value)
+        for topic, sentence in record.get("sentences", {}).items():
+            values[f"{chapter}: {topic}"] = sentence["text"]
+    return values | {f"measured.{path.stem}": path.read_text("utf-8") for path in (ROOT / "book/measured").glob("*.md")}
+
+
+def _fill(page: Path, values: dict[str, str]) -> None:
+    text = page.read_text("utf-8")
+    if missing := [name for name in _PLACEHOLDER.findall(text) if name not in values]:
+        raise ValueError(f"book/{page.name} quotes {missing[0]!r}, which no chapter's record holds")
+    page.write_text(_PLACEHOLDER.sub(lambda found: values[found[1]], text), "utf-8")
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    """Unlike copytree, it leaves out permissions, which would make the copy of a read-only install read-only."""
+    for path in source.rglob("*"):
+        if path.is_file():
+            write_atomically(target / path.relative_to(source), path.read_bytes())
 
 
 def _configuration(quick: bool) -> dict[str, Any]:
@@ -119,7 +140,7 @@ def _write_launch_files(folder: Path, results: Path, url: str) -> None:
     )
     cell: dict = _markdown("install", [install]) | {"cell_type": "code", "execution_count": None, "outputs": []}
     for path in results.glob("*.ipynb"):
-        notebook = json.loads(path.read_bytes())
+        notebook = read_notebook(path)
         notebook["cells"].insert(1, cell)
         write_atomically(folder / "notebooks" / path.name, json.dumps(notebook))
 
@@ -131,33 +152,25 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
         raise ValueError(f"{site} holds files that are not a built book; choose another output folder")
     with tempfile.TemporaryDirectory(prefix="edsf") as folder:
         stage = Path(folder)
-        shutil.copytree(ROOT / "book", stage / "book", copy_function=shutil.copyfile)
+        _copy_files(ROOT / "book", stage / "book")
         shutil.copyfile(ROOT / "_toc.yml", stage / "_toc.yml")
         (stage / "_config.yml").write_text(yaml.safe_dump(config))
-        values = _substitutions(results, stage / "book")
+        finished = read_results(results)
+        values = substitutions(finished)
         for page in (stage / "book").glob("*.md"):
-            page.write_text(re.sub(r"\{\{ ([\w.]+) \}\}", lambda m: values[m[1]], page.read_text("utf-8")), "utf-8")
+            _fill(page, values)
         (stage / "notebooks").mkdir()
         for path in results.glob("*.ipynb"):
-            _as_page(json.loads(path.read_bytes()), stage / "notebooks" / path.name)
-        command = [
-            sys.executable,
-            "-c",
-            "from jupyter_book.cli.main import main; main()",
-            "build",
-            "-W",
-            "--keep-going",
-            "-q",
-            ".",
-        ]
-        build = subprocess.run(command, cwd=stage, capture_output=True, text=True)
+            changed = finished[path.stem].changed if path.stem in finished else []
+            _as_page(read_notebook(path), changed, stage / "notebooks" / path.name)
+        build = subprocess.run([sys.executable, *_BUILD], cwd=stage, capture_output=True, text=True)
         if build.returncode:
             raise ValueError(f"the book did not build:\n{build.stderr[-3000:]}")
         for path in results.glob("*.ipynb"):  # readers download the notebook itself, not its page form
             shutil.copyfile(path, stage / "_build/html/_sources/notebooks" / path.name)
         (stage / "_build/html" / _MARKER).touch()
         shutil.rmtree(site, ignore_errors=True)
-        shutil.copytree(stage / "_build/html", site)
+        _copy_files(stage / "_build/html", site)
     if "repository" in config:
         _write_launch_files(out / "launch", results, config["repository"]["url"])
     return site / "index.html"

@@ -22,7 +22,10 @@ from papermill.engines import Engine, papermill_engines
 from papermill.exceptions import PapermillExecutionError
 
 from edsf_lib.io.files import write_atomically
+from edsf_lib.io.notebooks import read_notebook, write_notebook
 from edsf_lib.io.records import record_in
+
+LONGEST_SOCKET_FOLDER = 60  # bytes; a socket's whole path may have about 100
 
 # The Outcome names the cause of a failure; papermill's log would only repeat it.
 _SILENT = logging.getLogger("papermill")
@@ -41,7 +44,9 @@ def _strip(notebook: Any) -> None:
     """Remove what changes from run to run without the results changing."""
     notebook.metadata = {name: notebook.metadata[name] for name in ("kernelspec",) if name in notebook.metadata}
     notebook.metadata["language_info"] = {"name": "python", "pygments_lexer": "ipython3"}
-    for cell in notebook.cells:
+    for number, cell in enumerate(notebook.cells):
+        if "id" in cell:
+            cell.id = f"cell-{number}"
         cell.metadata = {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
 
 
@@ -66,7 +71,8 @@ def _drive(manager: Any, target: Path, timeout: float | None, environment: Mappi
     def save(**_: Any) -> None:
         write_atomically(target, json.dumps(manager.nb))
 
-    with tempfile.TemporaryDirectory(prefix="edsf") as sockets:
+    is_too_long = os.name == "posix" and len(os.fsencode(tempfile.gettempdir())) > LONGEST_SOCKET_FOLDER
+    with tempfile.TemporaryDirectory(prefix="edsf", dir="/tmp" if is_too_long else None) as sockets:
         # With no kernel folders, "python3" is this interpreter. IPC has no ports to collide on.
         kernel = AsyncKernelManager(
             kernel_name="python3",
@@ -105,7 +111,7 @@ def run_notebook(
     """
     if target.resolve() == source.resolve():
         raise ValueError(f"the run would replace its own source, {source}; choose another output folder")
-    notebook = nbformat.read(source, as_version=4)
+    notebook = nbformat.reads(json.dumps(read_notebook(source)), as_version=4)
     for cell in notebook.cells:
         if cell.cell_type == "code":  # the source holds published output, which must not pass for this run's
             cell.outputs, cell.execution_count = [], None
@@ -126,5 +132,5 @@ def run_notebook(
     if cause or (record := record_in(notebook)) is None:
         return Outcome("failed", cause or "the notebook stopped before writing its final record", seconds, {})
     _strip(notebook)
-    write_atomically(target, nbformat.writes(nbformat.from_dict(notebook)) + "\n")
+    write_notebook(notebook, target)
     return Outcome("ok", "", seconds, record["metrics"])

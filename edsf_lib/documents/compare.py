@@ -23,9 +23,11 @@ def published_errors() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=list(PAPER_TASKS))
 
 
-def _trial(learner: str, fit: Callable, task: str, trial: int, seed: int, samples: int) -> dict[str, float]:
+def _trial(
+    learner: str, fit: Callable, task: str, draw: Callable, trial: int, seed: int, samples: int
+) -> dict[str, float]:
     rng = stream(seed, task, trial)
-    f = PAPER_TASKS[task](rng)
+    f = draw(rng)
     data = paper_split(f, f.n_items, rng, samples)
     start = process_time()
     predict = fit(data.X_train, data.y_train)
@@ -47,7 +49,7 @@ def compare(
     learners: Mapping[str, Callable],
     trials: int = 10,
     *,
-    tasks: Iterable[str] = tuple(PAPER_TASKS),
+    tasks: Iterable[str] | Mapping[str, Callable] = tuple(PAPER_TASKS),
     samples: int = PAPER_SAMPLES,
     seed: int = 0,
     each_trial: bool = False,
@@ -57,18 +59,22 @@ def compare(
     A learner is a function fit(X, y) that returns predict(X). Each trial draws a function and `samples` sets,
     of which 80% train, and gives every learner the same. Trials run side by side and are cached, as in
     `run_trials`. With `each_trial` the result has a row for each instead: learner, task, trial, error and time.
+    `tasks` names some of the paper's, or maps names to functions that draw a set function from a generator.
     """
-    tasks = list(tasks)
+    draws = dict(tasks) if isinstance(tasks, Mapping) else {task: PAPER_TASKS.get(task) for task in tasks}
     if not (isinstance(learners, Mapping) and learners and all(map(callable, learners.values()))):
         raise TypeError('give the learners by name, as in compare({"mine": fit})')
-    if not tasks or set(tasks) - set(PAPER_TASKS):
-        raise ValueError(f"tasks must be some of {list(PAPER_TASKS)}, got {tasks}")
+    if not draws or not all(map(callable, draws.values())):
+        raise ValueError(f"tasks must be some of {list(PAPER_TASKS)}, got {list(draws)}")
     if trials < 1:
         raise ValueError(f"trials must be at least 1, got {trials}")
-    draws = grid(task=tasks, trial=range(trials), seed=[seed], samples=[samples])
-    cases = [{"learner": name, "fit": fit, **draw} for name, fit in learners.items() for draw in draws]
-    results = run_trials(_trial, cases).drop(columns=["fit", "seed", "samples"])
+    cases = [
+        case | {"fit": learners[case["learner"]], "draw": draws[case["task"]], "seed": seed, "samples": samples}
+        for case in grid(learner=learners, task=draws, trial=range(trials))
+    ]
+    results = run_trials(_trial, cases).drop(columns=["fit", "draw", "seed", "samples"])
     if each_trial:
         return results
     means = results.pivot_table("error", "learner", "task", sort=False)
-    return pd.concat([means, published_errors()[tasks]]).rename_axis(index="learner", columns="task")
+    theirs = published_errors()[[task for task, draw in draws.items() if draw is PAPER_TASKS.get(task)]]
+    return pd.concat([means, theirs]).dropna(how="all").rename_axis(index="learner", columns="task")

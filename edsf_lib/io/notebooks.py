@@ -8,6 +8,7 @@ from edsf_lib.io.files import write_atomically
 from edsf_lib.io.records import MEDIA_TYPE, record_in
 
 Notebook = dict[str, Any]
+TWIN_FORMAT = "py:percent"
 
 
 def twin_of(path: Path) -> Path:
@@ -27,7 +28,7 @@ def read_notebook(path: Path) -> Notebook:
         return notebook
     import jupytext
 
-    return with_outputs(jupytext.read(twin, fmt="py:percent"), notebook)
+    return with_outputs(jupytext.read(twin, fmt=TWIN_FORMAT), notebook)
 
 
 def with_outputs(edited: Notebook, run: Notebook) -> Notebook:
@@ -55,3 +56,17 @@ def write_notebook(notebook: Notebook, path: Path) -> None:
     import nbformat
 
     write_atomically(path, nbformat.writes(nbformat.from_dict(notebook)) + "\n")
+
+
+def as_twin(notebook: Notebook, path: Path) -> str:
+    """The text that Jupytext pairs with a notebook at `path`."""
+    import jupytext
+    import nbformat
+    from jupytext.config import load_jupytext_config
+
+    cells = nbformat.reads(json.dumps(notebook), as_version=4)
+    return jupytext.writes(cells, fmt=TWIN_FORMAT, config=load_jupytext_config(str(path.absolute())))
+
+
+def write_twin(notebook: Notebook, path: Path) -> None:
+    write_atomically(twin_of(path), as_twin(notebook, path))

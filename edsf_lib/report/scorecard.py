@@ -10,10 +10,18 @@ from edsf_lib.io.records import record_in
 from edsf_lib.runs.provenance import changed_since
 from edsf_lib.shipped import NOTEBOOKS
 
+NAMED_CHANGES = 3
+
 
 class Result(NamedTuple):
     record: dict[str, Any]
     changed: list[str]  # the code that is no longer what produced the record
+
+
+def older_code_notice(changed: list[str]) -> str:
+    named = ", ".join(changed[:NAMED_CHANGES])
+    more = f" and {len(changed) - NAMED_CHANGES} more" if len(changed) > NAMED_CHANGES else ""
+    return f"This result is from older code. Changed since the run: {named}{more}."
 
 
 def read_results(folder: Path = NOTEBOOKS) -> dict[str, Result]:

@@ -3,6 +3,7 @@ notebook: welfare
 timeout: 1800
 parameters:
   instances: 3
+  plain_instances: 1
   steps: 2000
   ascent_steps: 2000
 grid:

@@ -9,56 +9,51 @@
 # %% [markdown]
 # # A better learner
 #
-# The paper's recipe needs a hand-set cap, and on its large problem does no better than counting the items. Can an EDSF be learned
-# more accurately, with nothing to tune? `EDSFRegressor` does so on every task of the paper. It loses where values are not monotone.
+# The paper's recipe needs a hand-set cap and depth. Can an EDSF be learned more accurately, with nothing to tune? And where does that fail?
 
 # %% tags=["parameters"]
 seed = 0  # draws every function and data set; 0..1e9
 device = "cpu"  # where to train the neural baselines
 instances = 10  # functions for each task of the paper; 1..1e4
-curve_instances = 4  # functions at each point of the other studies; 1..1e4
+curve_instances = 3  # functions at each point of the other studies; 1..1e4
 auctions = 100  # auctions for each universe; 1..1e4
-samples = 819  # training sets; 20..1e5
+samples = 819  # training sets, with a quarter as many again for testing; 20..1e5
 sample_counts = [64, 256]  # smaller training sets to try; 20..1e5
 noise_levels = [0.05, 0.2]  # noise, in standard deviations of the values; 0.001..10
 effort = 1.0  # multiplies the neural baselines' steps; 0.001..100
 
 # %% tags=["hide-input"]
-from time import process_time
+from functools import partial
+from math import ceil
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
-from edsf_lib import EDSFRegressor, SetFunction, allocate
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import cut_function, random_coverage
+from edsf_lib import Chapter, EDSFRegressor, SetFunction, allocate, compare, run_trials
+from edsf_lib.documents.baselines import networks
+from edsf_lib.documents.baselines.classical import CLASSICAL
+from edsf_lib.documents.baselines.simple import fit_size_only
+from edsf_lib.documents.baselines.training import fit_module
+from edsf_lib.documents.compare import published_errors
+from edsf_lib.documents.paper.experiment import FOUR_LAYERS
+from edsf_lib.documents.paper.recipe import fit_recipe
+from edsf_lib.documents.published import published
+from edsf_lib.documents.tasks import PAPER_TASKS, TRAINING_SHARE, random_coverage
 from edsf_lib.functions.sampling import all_sets, indicator, random_sets, stream
 from edsf_lib.learning.blend import LEARNERS
-from edsf_lib.documents.baselines.classical import CLASSICAL
-from edsf_lib.documents.baselines.training import fit_module
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.documents.paper.scoring import fit_size_only
-from edsf_lib.documents.baselines.networks import (
-    MLP,
-    DeepSets,
-    FlexSubNet,
-    MonotoneValueNetwork,
-    SetTransformer,
-)
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.plots import COLOURS, legend_below, log_axis, mean_lines, panels
-from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import spread
+from edsf_lib.runs.intervals import spread
+from edsf_lib.runs.trials import grid
 
 chapter = Chapter(
-    "better_learning", globals(), instances=10, curve_instances=4, auctions=100
+    "better_learning", globals(), repeats=("instances", "curve_instances", "auctions")
 )
 
 # %% [markdown]
 # ## The idea
 #
-# No single way of fitting wins everywhere, but a sum of EDSFs with non-negative weights is again an EDSF. So the estimator trains four learners, weighs them by their
+# Different ways of fitting suit different functions, and a sum of EDSFs with non-negative weights is again an EDSF. So the estimator trains four learners, weighs them by their
 # error on held-out training rows, and adds them up.
 #
 # | learner | what it fits | suits |
@@ -83,8 +78,12 @@ chapter.say(
 # %% [markdown]
 # ## The experiment
 #
-# All methods get the same training sets, and are scored on 1,000 fresh ones. The classical baselines tune themselves on their training rows. Each neural
+# `compare` takes learners by name, each a function `fit(X, y)` that returns `predict(X)`. It gives all of them the same functions and data, which
+# are those of the paper's chapters. Add your own to `learners` below, or call `compare({"mine": fit}, trials=10)` anywhere.
+#
+# The paper's recipe has its authors' four layers. The classical baselines tune themselves on their training rows. Each neural
 # baseline gets the best of three step sizes for each task, chosen on a separate function. The estimator's defaults were set on other seeds.
+
 
 # %%
 def squared_sum(rng):
@@ -97,77 +96,64 @@ def plain_cut(rng):
     return SetFunction(lambda X: (X @ edges * (1 - X)).sum(-1), 16)
 
 
-PAPER = {
-    f"p = {p}": lambda rng, p=p: random_coverage(16, 100, p, rng) for p in (0.1, 0.3, 0.5)
-}
-PAPER |= {
-    "large": lambda rng: random_coverage(50, 1000, 0.2, rng),
-    "cut": lambda rng: cut_function(nx.gnp_random_graph(50, 0.2, seed=rng)),
-}
-WIDE = {"300 items": lambda rng: random_coverage(300, 1000, 0.005, rng)}
+WIDE = {"300 items": partial(random_coverage, 300, 1000, 0.005)}
 HOSTILE = {"increasing returns": squared_sum, "not monotone": plain_cut}
+TASKS = PAPER_TASKS | HOSTILE | WIDE
 NEURAL = {
-    "MLP": MLP,
-    "Deep Sets": DeepSets,
-    "Set Transformer": SetTransformer,
-    "MVNN": MonotoneValueNetwork,
-    "FlexSubNet-style": FlexSubNet,
+    "MLP": networks.MLP,
+    "Deep Sets": networks.DeepSets,
+    "Set Transformer": networks.SetTransformer,
+    "MVNN": networks.MonotoneValueNetwork,
+    "FlexSubNet-style": networks.FlexSubNet,
 }
-METHODS = ["EDSFRegressor", "paper's recipe", "size only", *CLASSICAL, *NEURAL]
+RATES = [0.003, 0.015, 0.08]
 
 
-def learn(task, method, instance, count=samples, noise=0.0, rate=None, options=None):
-    rng = stream(seed, task, instance)
-    f = (PAPER | HOSTILE | WIDE)[task](rng)
-    test, X = random_sets(1000, f.n_items, rng), random_sets(count, f.n_items, rng)
-    y = f(X) + noise * f(test).std() * rng.standard_normal(count)
-    start = process_time()
-    if method == "EDSFRegressor":
-        predict = EDSFRegressor(random_state=seed, **(options or {})).fit(X, y).predict
-    elif method == "paper's recipe":
-        predict = fit_recipe(X, y, rng, steps=round(10_000 * effort), device=device).network
-    elif method in NEURAL:
-        predict = fit_module(
-            NEURAL[method], X, y, seed, steps=round(2000 * effort), rate=rate, device=device
-        )
-    else:
-        predict = (CLASSICAL | {"size only": fit_size_only})[method](X, y)
-    return {"time": process_time() - start, "error": abs(predict(test) - f(test)).mean()}
+def estimator(X, y, **options):
+    return EDSFRegressor(random_state=seed, **options).fit(X, y).predict
 
 
-tuning = run_trials(
-    learn,
-    grid(
-        task=PAPER | HOSTILE, method=NEURAL, instance=["tuning"], rate=[0.003, 0.015, 0.08]
-    ),
-)
-rates = tuning.sort_values("error").groupby(["task", "method"]).rate.first()
+def recipe(X, y):
+    steps, rng = round(10_000 * effort), stream(seed, "recipe", y.sum())
+    return fit_recipe(X, y, rng, widths=FOUR_LAYERS, steps=steps, device=device).network
 
 
-def study(**axes):
-    return run_trials(
-        learn,
-        [
-            case | {"rate": rates.get((case["task"], case["method"]))}
-            for case in grid(method=METHODS, **axes)
-        ],
+def neural(name, rate):
+    steps = round(2000 * effort)
+    return partial(
+        fit_module, NEURAL[name], seed=seed, steps=steps, rate=rate, device=device
     )
 
 
-main = study(task=PAPER, instance=range(instances))
+def measure(learners, tasks, trials, seed=seed):
+    return compare(
+        learners,
+        trials,
+        tasks={task: TASKS[task] for task in tasks},
+        samples=ceil(samples / TRAINING_SHARE),
+        seed=seed,
+        each_trial=True,
+    )
+
+
+candidates = {(name, rate): neural(name, rate) for name in NEURAL for rate in RATES}
+tuning = measure(candidates, PAPER_TASKS | HOSTILE, 1, seed=seed + 1)
+tuning[["learner", "rate"]] = tuning.learner.tolist()
+rates = tuning.sort_values("error").groupby(["task", "learner"]).rate.first()
+
+
+def learners(task):
+    own = {"EDSFRegressor": estimator, "paper's recipe": recipe, "size only": fit_size_only}
+    return own | CLASSICAL | {name: neural(name, rates[task, name]) for name in NEURAL}
+
+
+main = pd.concat(measure(learners(task), [task], instances) for task in PAPER_TASKS)
 
 # %% tags=["hide-input"]
-paper = [
-    *published("edsf.table.1").edsf_test_l1,
-    published("edsf.table.3").test_l1_mean[0],
-    published("edsf.text.cut-loss")["test_loss_mean"],
-]
-paper, mean = (
-    pd.Series(paper, list(PAPER)),
-    main.pivot_table("error", "method", "task", sort=False),
-)
+paper = published_errors().loc["published EDSF"]
+mean = main.pivot_table("error", "learner", "task", sort=False)
 table = main.assign(error=main.error.round(3)).pivot_table(
-    "error", "method", "task", aggfunc=spread, sort=False
+    "error", "learner", "task", aggfunc=spread, sort=False
 )
 table.loc["published EDSF"] = paper.map("{:.2f}".format)
 chapter.table(
@@ -189,19 +175,19 @@ for offset, (name, errors), colour in zip(
         fmt="%.2f",
         fontsize=8,
     )
-ax.set(xticks=range(5), xticklabels=PAPER, xlabel="task", ylabel="test L1 error")
+ax.set(xticks=range(5), xticklabels=PAPER_TASKS, xlabel="task", ylabel="test L1 error")
 ax.margins(y=0.1)
 figure.legend(loc="outside upper center", ncols=3)
 chapter.figure(
     figure,
-    "The same means. At p = 0.1 the recipe sometimes stalls before reaching its cap.",
+    "The same means.",
     "Three bars of test error for each of five tasks.",
 )
 
 figure, ax = panels(height=3.6)
 points = (
     main[main.task == "p = 0.3"]
-    .groupby("method", sort=False)[["time", "error"]]
+    .groupby("learner", sort=False)[["time", "error"]]
     .mean()
     .clip(lower=1e-3)
 )
@@ -222,22 +208,44 @@ chapter.figure(
 # %% [markdown]
 # ## Fewer samples, noise, and where we lose
 
+
 # %%
-few = range(curve_instances)
-curves = study(task=["p = 0.3"], instance=few, count=sample_counts)
-noisy = study(task=["p = 0.3"], instance=few, noise=noise_levels)
-hostile = study(task=HOSTILE, instance=few)
+def from_fewer(fit, count):
+    return lambda X, y: fit(X[:count], y[:count])
+
+
+def with_noise(fit, noise):
+    def fit_noisy(X, y):
+        errors = stream(seed, "noise", y.sum()).standard_normal(len(y))
+        return fit(X, y + noise * y.std() * errors)
+
+    return fit_noisy
+
+
+def study(hinder, column, levels):
+    hindered = {
+        (name, level): hinder(fit, level)
+        for name, fit in learners("p = 0.3").items()
+        for level in levels
+    }
+    results = measure(hindered, ["p = 0.3"], curve_instances)
+    results[["learner", column]] = results.learner.tolist()
+    return results
+
+
+curves = study(from_fewer, "count", sample_counts)
+noisy = study(with_noise, "noise", noise_levels)
+hostile = pd.concat(measure(learners(task), [task], curve_instances) for task in HOSTILE)
 
 # %% tags=["hide-input"]
-clean = main[(main.task == "p = 0.3") & (main.instance < curve_instances)]
-by_count, by_noise = (
-    pd.concat([curves, clean.assign(count=samples)]),
-    pd.concat([clean.assign(noise=0.0), noisy]),
-)
+METHODS = list(mean.index)
+clean = main[(main.task == "p = 0.3") & (main.trial < curve_instances)]
+by_count = pd.concat([curves, clean.assign(count=samples)])
+by_noise = pd.concat([clean.assign(noise=0.0), noisy])
 rivals = (
     pd.concat([curves, noisy, clean])
     .assign(error=lambda t: np.log(t.error))
-    .groupby("method")
+    .groupby("learner")
     .error.mean()
     .nsmallest(5)
     .index
@@ -248,7 +256,7 @@ for ax, data, column, label in [
     (left, by_count, "count", "training sets"),
     (right, by_noise, "noise", "noise, in standard deviations"),
 ]:
-    mean_lines(ax, data[data.method.isin(shown)], column, "error", "method")
+    mean_lines(ax, data[data.learner.isin(shown)], column, "error", "learner")
     ax.set(xlabel=label, ylabel="test L1 error,\nagainst clean values")
     log_axis(ax.yaxis)
 log_axis(left.xaxis, [*sample_counts, samples])
@@ -266,7 +274,7 @@ conditions = pd.concat(
         hostile,
     ]
 )
-others = conditions.pivot_table("error", "method", "task", sort=False)
+others = conditions.pivot_table("error", "learner", "task", sort=False)
 chapter.table(
     others,
     f"Mean test L1 error over {curve_instances} functions. The last two targets are a squared sum and a plain graph cut.",
@@ -287,36 +295,33 @@ chapter.say(
 # ## What each learner adds
 
 # %%
-VARIANTS = {
-    f"without {name}": {"learners": [other for other in LEARNERS if other != name]}
+VARIANTS = {"default": estimator, "DSF only": partial(estimator, submodular=True)} | {
+    f"without {name}": partial(estimator, learners=[x for x in LEARNERS if x != name])
     for name in LEARNERS
 }
-VARIANTS["DSF only"] = {"submodular": True}
-cases = grid(
-    task=["p = 0.3", "large", "cut", "increasing returns", *WIDE],
-    method=["EDSFRegressor"],
-    instance=few,
-    options=[{}, *VARIANTS.values()],
+ablation = measure(
+    VARIANTS, ["p = 0.3", "large", "cut", "increasing returns", *WIDE], curve_instances
 )
-ablation = run_trials(learn, cases)
 
 # %% tags=["hide-input"]
-ablation["variant"] = [
-    next((name for name, options in VARIANTS.items() if options == given), "default")
-    for given in ablation.options
-]
-chapter.table(
-    ablation.pivot_table("error", "variant", "task", sort=False).round(3),
-    f"Mean test L1 error over {curve_instances} functions.",
+parts = ablation.pivot_table("error", "learner", "task", sort=False).round(3)
+chapter.table(parts, f"Mean test L1 error over {curve_instances} functions.")
+needed = parts.gt(1.2 * parts.loc["default"] + 0.01)
+chapter.say(
+    "The error rises by more than a fifth in these cases: "
+    + (
+        "; ".join(f"{v}, on {task}" for v, task in needed.stack().loc[lambda x: x].index)
+        or "none"
+    )
+    + "."
 )
 
 
 # %% [markdown]
-# Atoms matter on the cut, the teacher on the large task, and the minimum where returns increase. On these tasks the other learners can stand in for one another.
-#
 # ## Welfare
 #
-# These are the auctions of [the welfare chapter](welfare.ipynb), with 64 samples from each bidder. The default estimator replaces the recipe, and `allocate` replaces Algorithm 1.
+# These are the auctions of [the welfare chapter](welfare.ipynb) at the text's densities, with 64 samples from each bidder. The default estimator replaces the recipe, and `allocate` replaces Algorithm 1.
+
 
 # %%
 def auction(universe, instance):
@@ -343,7 +348,7 @@ theirs = [
 ]
 chapter.table(
     pd.DataFrame({"published": theirs, "ours": efficiency.agg(spread)}),
-    f"Efficiency in percent, over {auctions} auctions.",
+    f"Efficiency in percent, over {auctions} auctions. The published figure at 50 is from denser bidders.",
 )
 
 # %% [markdown]
@@ -358,9 +363,15 @@ chapter.table(
 
 # %% tags=["hide-input"]
 ours = mean.loc["EDSFRegressor"]
+share = (ours / paper).max()
+better = chapter.sentence(
+    "the estimator",
+    share < 1 and (ours < mean.loc["paper's recipe"]).all(),
+    f"EDSFRegressor has nothing to tune, and at most {share:.0%} of the published error on each of the paper's five tasks.",
+)
 chapter.finish(
-    f"Its test errors on the paper's five tasks are {', '.join(f'{e:.2f}' for e in ours)} (published: {', '.join(f'{e:.2f}' for e in paper)}), in at most "
-    f"{main[main.method == 'EDSFRegressor'].groupby('task').time.mean().max():.1f} s a fit. Allocations from 64 samples reach {', '.join(f'{e:.1f}%' for e in efficiency.mean())} of the optimum.",
+    f"{better} Its test errors are {', '.join(f'{e:.2f}' for e in ours)} (published: {', '.join(f'{e:.2f}' for e in paper)}), in at most "
+    f"{main[main.learner == 'EDSFRegressor'].groupby('task').time.mean().max():.1f} s a fit. Allocations from 64 samples reach {', '.join(f'{e:.1f}%' for e in efficiency.mean())} of the optimum.",
     dict(zip(["p1", "p3", "p5", "large", "cut"], ours.round(3)))
     | {f"welfare_{universe}": value for universe, value in efficiency.mean().items()},
     tuning=tuning,

@@ -9,8 +9,7 @@
 # %% [markdown]
 # # Gradient ascent against continuous greedy
 #
-# Is the paper's Algorithm 1 as good as Vondrák's continuous greedy, and faster? On random coverage bidders the two are
-# close, and it wins on time as the items grow many. But its rounding has no guarantee, and can do arbitrarily badly.
+# Is the paper's Algorithm 1 as good as Vondrák's continuous greedy, and cheaper? And what does its rounding guarantee?
 
 # %% tags=["parameters"]
 seed = 0  # draws every bidder, sample and rounding; 0..1e9
@@ -28,23 +27,28 @@ from time import process_time
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from scipy.optimize import linprog
 
-from edsf_lib import allocate
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import random_coverage
+from edsf_lib import Chapter, allocate, run_trials
+from edsf_lib.documents.paper import claims
+from edsf_lib.documents.paper.continuous import (
+    Counted,
+    continuous_greedy,
+    gradient_ascent,
+    relaxed_optimum,
+    round_shares,
+)
+from edsf_lib.documents.paper.recipe import fit_recipe
+from edsf_lib.documents.published import published
+from edsf_lib.documents.tasks import PAPER_SAMPLES, random_coverage
 from edsf_lib.functions.network import ConcaveNetwork, Layer
 from edsf_lib.functions.sampling import random_sets, stream
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
-from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import claim, number, spread
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread, surely_below
+from edsf_lib.runs.trials import grid
 from edsf_lib.solvers.allocation import welfare
-from edsf_lib.documents.paper.continuous import continuous_greedy, gradient_ascent, round_shares
 
-chapter = Chapter("continuous_greedy", globals(), trials=20, scaling_trials=5)
+chapter = Chapter("continuous_greedy", globals(), repeats=("trials", "scaling_trials"))
 
 
 # %% [markdown]
@@ -57,159 +61,164 @@ chapter = Chapter("continuous_greedy", globals(), trials=20, scaling_trials=5)
 #
 # The two extensions differ. Holding half of each of two items that cover one element is worth 1 to the first, and $3/4$ to the second.
 #
-# ## The race
+# ## Sixteen items
 #
-# Both are vectorised: continuous greedy evaluates all of a bidder's samples and items in one call. Its *calls* count the
-# sets valued, and ascent's the gradients taken. `allocate` runs its greedy and local search. The paper does not say
-# whether the bidders were learned, or how often it rounded, so at 16 items we try both ways.
+# The authors run both methods on learned EDSFs, with 1,024 samples and a cap of 95, and round once
+# (`notebooks/config_edsf_social_welfare.yaml`, commit a06566a). We judge that. The text does not mention learning, so we also give both methods the true functions.
 
 # %%
+ASCENT, GREEDY = "gradient ascent", "continuous greedy"
+
+
 def auction(items, trial):
     rng = stream(seed, items, trial)
     return [random_coverage(items, 1000, p, rng) for p in (0.1, 0.3, 0.5)], rng
 
 
+def solve(method, models, rng):
+    """The shares that a method ends with."""
+    if method == ASCENT:
+        return gradient_ascent(models, ascent_steps)
+    if method == GREEDY:
+        return continuous_greedy(models, rng, greedy_steps, greedy_samples)
+    return np.full((len(models), models[0].n_items), 1 / len(models))
+
+
 def rounded(bidders, shares, rng):
     draws = welfare(bidders, round_shares(shares, rng, 200))
-    return {"welfare": draws.mean(), "best draw": draws.max()}
+    return {
+        "one rounding": draws[0],
+        "mean of 200": draws.mean(),
+        "best of 200": draws.max(),
+    }
 
 
+def sixteen_items(trial):
+    bidders, rng = auction(16, trial)
+    data = [random_sets(PAPER_SAMPLES, 16, rng) for _ in bidders]
+    learned = [
+        fit_recipe(X, f(X), rng, steps=steps, device=device).network
+        for f, X in zip(bidders, data)
+    ]
+    optima = {
+        "optimum": allocate(bidders).value,
+        "relaxed optimum": relaxed_optimum(bidders),
+    }
+    rows = []
+    for given, models, methods in [
+        ("learned EDSFs", learned, [ASCENT, GREEDY]),
+        ("true functions", bidders, [ASCENT, GREEDY]),
+        ("nothing", bidders, ["random allocation"]),
+    ]:
+        for method in methods:
+            shares = solve(method, models, rng)
+            row = {"given": given, "method": method, "relaxed": welfare(bidders, shares)}
+            rows.append(row | rounded(bidders, shares, rng) | optima)
+    return rows
+
+
+sixteen = run_trials(sixteen_items, grid(trial=range(trials)))
+
+# %% tags=["hide-input"]
+paper = published("edsf.text.continuous-greedy")
+paper = {ASCENT: paper["gradient_ascent_mean"], GREEDY: paper["continuous_greedy_mean"]}
+by_method = sixteen.groupby(["given", "method"], sort=False)
+table = by_method[["one rounding", "mean of 200", "best of 200"]].agg(spread)
+table.insert(0, "published", pd.Series({("learned EDSFs", m): v for m, v in paper.items()}))
+chapter.table(
+    table,
+    f"True welfare: mean and 95% interval over {trials} auctions. The optimum averages {sixteen.optimum.mean():.0f}.",
+    "edsf.text.continuous-greedy",
+)
+once = {
+    method: by_method.get_group(("learned EDSFs", method))["one rounding"]
+    for method in paper
+}
+chance = by_method.get_group(("nothing", "random allocation"))["one rounding"]
+many = by_method.get_group(("learned EDSFs", GREEDY))["best of 200"].mean()
+chapter.judge(
+    "edsf.text.continuous-greedy",
+    *(number(m, value, once[m], "welfare", control=chance) for m, value in paper.items()),
+    claims.welfare_is_similar(once[ASCENT], once[GREEDY]),
+    cause=f"We have not found the cause. Keeping the best of 200 roundings would give continuous greedy {many:.0f}, but the authors round once.",
+)
+chapter.say(
+    chapter.sentence(
+        "the better method",
+        surely_below(once[GREEDY], once[ASCENT]),
+        f"On learned EDSFs ascent does better than continuous greedy, by {spread(once[ASCENT].to_numpy() - once[GREEDY].to_numpy())}.",
+    )
+)
+
+
+# %% [markdown]
+# ## What a step costs
+#
+# The paper sets continuous greedy's $O((mn)^5)$ function evaluations a step against a gradient of cost $O(1)$. That has two readings.
+#
+# - **As a count of evaluations**, a gradient is one pass through each bidder's function, however many items there are. This is what the paper compares, and what we judge.
+# - **As time**, it cannot be constant, since a gradient has an entry for every item and reads every weight.
+#
+# The $O((mn)^5)$ is what Vondrák's proof needs. In practice a few samples serve, but each is still valued once for every item.
+# We count the evaluations and take the time, on the true functions. Both methods are vectorised, and `allocate` runs its greedy and local search.
+
+
+# %%
 def race(items, trial):
     bidders, rng = auction(items, trial)
+    bound = allocate(bidders, method="auto" if items <= 16 else "search").upper_bound
     allocate(bidders, method="search")  # load the compiled loops before timing
     start = process_time()
-    deal = allocate(bidders, method="search")
-    rows = [{"method": "allocate", "time": process_time() - start, "welfare": deal.value}]
-    for method, calls, solve in [
-        ("gradient ascent", ascent_steps, lambda: gradient_ascent(bidders, ascent_steps)),
-        (
-            "continuous greedy",
-            greedy_steps * greedy_samples * (items + 1),
-            lambda: continuous_greedy(bidders, rng, greedy_steps, greedy_samples),
-        ),
-    ]:
+    value = allocate(bidders, method="search").value
+    rows = [{"method": "allocate", "time": process_time() - start, "welfare": value}]
+    for method, its_steps in [(ASCENT, ascent_steps), (GREEDY, greedy_steps)]:
+        counted = [Counted(f) for f in bidders]
         start = process_time()
-        shares = solve()
+        shares = solve(method, counted, rng)
         rows.append(
             {
                 "method": method,
                 "time": process_time() - start,
-                "calls": 3 * calls,
-                "relaxed": welfare(bidders, shares),
+                "evaluations": counted[0].evaluations / its_steps,
+                "welfare": rounded(bidders, shares, rng)["mean of 200"],
             }
         )
-        rows[-1] |= rounded(bidders, shares, rng)
-    bound = allocate(bidders).upper_bound if items <= 16 else deal.upper_bound
-    return [row | {"bound": bound} for row in rows]
+    return [row | {"quality": 100 * row["welfare"] / bound} for row in rows]
 
 
-def ascend_learned(trial):
-    bidders, rng = auction(16, trial)
-    models = []
-    for f, cap in zip(bidders, (125, 125, 200)):
-        X = random_sets(64, 16, rng)
-        models.append(
-            fit_recipe(X, f(X), rng, alpha=cap, steps=steps, device=device).network
-        )
-    shares = gradient_ascent(models, ascent_steps)
-    return {"method": "ascent on learned EDSFs"} | rounded(bidders, shares, rng)
-
-
-sixteen = run_trials(race, grid(items=[16], trial=range(trials)))
-learned = run_trials(ascend_learned, grid(trial=range(trials)))
 scaling = run_trials(race, grid(items=sizes, trial=range(scaling_trials)))
 
 # %% tags=["hide-input"]
-paper = published("edsf.text.continuous-greedy")
-by_method = pd.concat([sixteen, learned]).groupby("method", sort=False)
-paper = {
-    "gradient ascent": paper["gradient_ascent_mean"],
-    "continuous greedy": paper["continuous_greedy_mean"],
-}
-table = pd.DataFrame(
-    {
-        "published": paper,
-        "one rounding": by_method.welfare.agg(spread),
-        "best of 200 roundings": by_method["best draw"].agg(spread).drop("allocate"),
-    },
-    index=[*paper, "ascent on learned EDSFs", "allocate"],
-)
-table.loc["optimum", "one rounding"] = spread(by_method.get_group("allocate").bound)
-chapter.table(
-    table.rename_axis("method"),
-    f"True welfare with 16 items: mean and 95% interval over {trials} auctions. The last two rows need no rounding.",
-    "edsf.text.continuous-greedy",
-)
-gap = (
-    by_method.welfare.get_group("gradient ascent").to_numpy()
-    / by_method.welfare.get_group("continuous greedy").to_numpy()
-    - 1
-)
-chapter.judge(
-    "edsf.text.continuous-greedy",
-    *(
-        number(method, value, by_method.welfare.get_group(method), "quantity")
-        for method, value in paper.items()
-    ),
-    claim(
-        "the two are within 2% of each other",
-        abs(gap.mean()) < 0.02,
-        f"ascent is {'ahead' if gap.mean() > 0 else 'behind'} by {spread(100 * np.sign(gap.mean()) * gap)}%",
-    ),
-    cause="We judge one rounding, as Algorithm 1 states. The published pair is nearer to the best of many roundings, which is a likely cause.",
-)
-
-scaling["quality"] = 100 * scaling.welfare / scaling.bound
 figure, axes = panels(3, height=3)
-for ax, column, label in zip(
-    axes,
-    ("quality", "time", "calls"),
-    ("welfare, % of an upper bound", "seconds", "function calls"),
-):
+labels = {
+    "quality": "welfare, % of an upper bound",
+    "time": "seconds in all",
+    "evaluations": "evaluations a bidder and step",
+}
+for ax, (column, label) in zip(axes, labels.items()):
     mean_lines(ax, scaling, "items", column, "method")
     ax.set(xlabel="items", ylabel=label)
     log_axis(ax.xaxis, sizes)
-log_axis(axes[1].yaxis)
-axes[2].yaxis.set_major_formatter("{x:,.0f}")
+for ax in axes[1:]:
+    log_axis(ax.yaxis)
 legend_below(figure)
 chapter.figure(
     figure,
-    f"Quality, time and calls over {scaling_trials} auctions of each size. Up to 16 items the bound is the optimum.",
-    "Welfare, running time and function calls of three methods against the number of items.",
+    f"Quality, time and evaluations over {scaling_trials} auctions of each size. Up to 16 items the bound is the optimum.",
+    "Welfare, running time and function evaluations of three methods against the number of items.",
     "edsf.text.speed-100-items",
 )
-largest = scaling[scaling["items"] == max(sizes)].groupby("method").time.mean()
-speedup = largest["continuous greedy"] / largest["gradient ascent"]
+seconds = dict(list(scaling[scaling["items"] == max(sizes)].groupby("method").time))
+speedup = seconds[GREEDY].mean() / seconds[ASCENT].mean()
 chapter.judge(
     "edsf.text.speed-100-items",
-    claim(
-        "ascent is much faster, taken as at least twice",
-        speedup >= 2,
-        f"{speedup:.1f} times at {max(sizes)} items",
-    ),
-    cause="Once continuous greedy is vectorised, ascent's many steps outweigh their low cost.",
+    claims.is_much_faster(seconds[ASCENT], seconds[GREEDY]),
+    cause="Both methods are vectorised here, and their times depend on the processor.",
 )
-
-# %% [markdown]
-# ## What a gradient costs
-#
-# The paper sets continuous greedy's $O((mn)^5)$ samples a step, which its proof uses and practice does not, against a gradient of cost
-# $O(1)$. That is true as a count of passes through each bidder's function. It is not true of the work: a gradient has an entry
-# for every item, and reads every weight.
-
-# %%
-work = {
-    n: len(random_coverage(n, 1000, 0.3, stream(seed)).rows[1]) for n in (10, 100, 1000)
-}
-evidence = ", ".join(f"{weights:,} weights at {n} items" for n, weights in work.items())
+evaluations = scaling.pivot_table("evaluations", "items", "method")
 chapter.judge(
     "edsf.text.complexity",
-    claim(
-        "a gradient's work does not grow with the problem",
-        work[1000] < 2 * work[10],
-        evidence,
-    ),
-    cause="O(1) holds only as a count of network passes, and leaves out the training.",
+    claims.evaluations_stay_constant(evaluations[ASCENT], evaluations[GREEDY]),
 )
 
 
@@ -218,6 +227,7 @@ chapter.judge(
 #
 # Let each of $n$ bidders want all $n$ items or none: $v(x) = \min_i x_i$, an EDSF. Equal shares are already optimal for the relaxation,
 # with welfare 1. But rounding them gives one bidder everything with probability $n^{1-n}$.
+
 
 # %%
 def all_or_nothing(n):
@@ -244,57 +254,36 @@ chapter.table(
 # problem is a linear program, so we can check.
 
 # %% tags=["hide-input"]
-def relaxed_optimum(trial):
-    """The variables are the shares, then how far each bidder covers each element."""
-    bidders, _ = auction(16, trial)
-    reach = sparse.block_diag([f.layers[0].weight.T for f in bidders])
-    elements, shares = reach.shape
-    owners = sparse.hstack([sparse.eye_array(16)] * 3)
-    rules = sparse.block_array([[-reach, sparse.eye_array(elements)], [owners, None]])
-    limits = np.repeat([0, 1], [elements, 16])
-    return -linprog(
-        np.repeat([0, -1], [shares, elements]), rules, limits, bounds=(0, 1)
-    ).fun
-
-
-ascent = by_method.get_group("gradient ascent")
-reached = (ascent.relaxed / ascent.trial.map(relaxed_optimum)).min()
+ascent = by_method.get_group(("true functions", ASCENT))
 chapter.judge(
-    "edsf.algorithm.1",
-    claim(
-        "ascent solves the relaxed problem, taken as within 1%",
-        reached > 0.99,
-        f"at least {reached:.2%} of its optimum",
-    ),
+    "edsf.algorithm.1", claims.solves_relaxation(ascent.relaxed, ascent["relaxed optimum"])
 )
 chapter.say(
-    f"Even here the relaxed value is {(ascent.relaxed / ascent.bound).mean():.0%} of the best allocation's, and one rounding keeps {(ascent.welfare / ascent.bound).mean():.0%}."
+    f"The relaxed value is {(ascent.relaxed / ascent.optimum).mean():.0%} of the best allocation's, "
+    f"and a rounding is worth {(ascent['mean of 200'] / ascent.optimum).mean():.0%} on average."
 )
 
 # %% [markdown]
 # ## What we had to assume
 #
-# The paper says only "various probabilities"; we use 0.1, 0.3 and 0.5 again. In the race both methods get the true functions, so that
-# learning plays no part. The learned bidders are fitted as in [the welfare chapter](welfare.ipynb). Step sizes and sample counts come from [the authors' repository](../book/errata.md).
+# The paper says only "various probabilities"; the same file gives 0.1, 0.3 and 0.5. Step sizes and sample counts come from [the authors' repository](../book/errata.md).
 #
 # ## Things to try
 #
 # - Lower `ascent_steps` until ascent's welfare drops. How much of its time was needed?
 
 # %% tags=["hide-input"]
-mean, best = by_method.welfare.mean(), by_method["best draw"].mean()
 chapter.finish(
-    f"With 16 items, ascent reaches {mean['gradient ascent']:.0f} and continuous greedy {mean['continuous greedy']:.0f} (published: "
-    f"{paper['gradient ascent']:.0f} and {paper['continuous greedy']:.0f}), of an optimum of {sixteen.bound.mean():.0f}. "
-    f"The best of 200 roundings reaches {best['gradient ascent']:.0f} and {best['continuous greedy']:.0f}. At {max(sizes)} items "
-    f"ascent is {speedup:.1f} times as fast. With four all-or-nothing bidders it keeps {bad.rounded[2]:.1%} of the optimum.",
+    f"On learned EDSFs with 16 items, ascent reaches {once[ASCENT].mean():.0f} and continuous greedy {once[GREEDY].mean():.0f} (published: "
+    f"{paper[ASCENT]:.0f} and {paper[GREEDY]:.0f}). A random allocation reaches {chance.mean():.0f}, and the optimum is {sixteen.optimum.mean():.0f}. "
+    f"At {max(sizes)} items a step takes {evaluations[ASCENT].iloc[-1]:g} against {evaluations[GREEDY].iloc[-1]:,.0f} evaluations for each bidder, "
+    f"and continuous greedy takes {speedup:.1f} times ascent's time. With four all-or-nothing bidders, rounding keeps {bad.rounded[2]:.1%} of the optimum.",
     {
-        "ascent": mean["gradient ascent"],
-        "continuous_greedy": mean["continuous greedy"],
+        "ascent": once[ASCENT].mean(),
+        "continuous_greedy": once[GREEDY].mean(),
         "speedup": speedup,
     },
     sixteen=sixteen,
-    learned=learned,
     scaling=scaling,
     all_or_nothing=bad,
 )

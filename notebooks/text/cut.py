@@ -9,8 +9,7 @@
 # %% [markdown]
 # # Learning a cut function
 #
-# Can an EDSF learn the paper's graph-cut function, and does it beat the DSF that the paper leaves unreported? It
-# learns it about as well as published, and so does the DSF.
+# Can an EDSF learn the paper's graph-cut function, and does it beat the DSF that the paper leaves unreported?
 
 # %% tags=["parameters"]
 seed = 0  # draws every graph, data set and starting point; 0..1e9
@@ -24,17 +23,18 @@ density = 0.2  # share of pairs that a random graph joins; 0.001..1
 # %% tags=["hide-input"]
 import networkx as nx
 
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import cut_function
-from edsf_lib.functions.sampling import paper_split, stream
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.documents.paper.scoring import SIMPLE, broadcast_errors, errors, plot_data
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import training_run
+from edsf_lib import Chapter, run_trials
+from edsf_lib.documents.baselines.simple import SIMPLE
+from edsf_lib.documents.paper.claims import follows_truth
+from edsf_lib.documents.paper.experiment import AUTHORS_DSF, AUTHORS_EDSF, fit_trial
 from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import claim, number, spread
+from edsf_lib.documents.tasks import cut_function
+from edsf_lib.report.plots import training_run
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread
+from edsf_lib.runs.trials import grid
 
-chapter = Chapter("cut", globals(), steps=10_000, trials=12)
+chapter = Chapter("cut", globals(), repeats=("trials",))
 
 # %% [markdown]
 # ## The idea
@@ -52,6 +52,9 @@ chapter.say(f"The library gives {cut_function(nx.path_graph(3))([1, 1, 0]):g}.")
 
 # %% [markdown]
 # ## The experiment
+#
+# The authors' `notebooks/coverage.ipynb` (commit 02e8666) serves this task too. As for [coverage](coverage.ipynb), we judge its
+# EDSF of four layers, and show the text's three beside it.
 
 # %%
 GRAPHS = {
@@ -62,26 +65,20 @@ GRAPHS = {
     "karate_club": lambda rng: nx.karate_club_graph(),
     "les_miserables": lambda rng: nx.les_miserables_graph(),
 }
-MODELS = {"EDSF": {}, "DSF": {"r": 1}, "DSF, broadcast loss": {"r": 1, "broadcast": True}}
+NETWORKS = [AUTHORS_EDSF, "DSF, 4 layers", "EDSF, 3 layers", "DSF, 3 layers", AUTHORS_DSF]
 
 
-def fit_cut(model, trial):
-    rng = stream(seed, "cut", trial)
-    f = cut_function(GRAPHS[graph](rng))
-    data = paper_split(f, f.n_items, rng)
-    if model in SIMPLE:
-        return errors(SIMPLE[model](data.X_train, data.y_train), data)
-    network, losses = fit_recipe(
-        data.X_train, data.y_train, rng, steps=steps, device=device, **MODELS[model]
-    )
-    score = broadcast_errors if "broadcast" in model else errors
-    return score(network, data) | {"plot": plot_data(network, losses, data)}
+def draw(rng):
+    return cut_function(GRAPHS[graph](rng))
 
 
-fits = run_trials(fit_cut, grid(model=[*MODELS, *SIMPLE], trial=range(trials)))
+shared = {"task": "cut", "draw": draw, "seed": seed, "steps": steps, "device": device}
+cases = grid(model=[*NETWORKS, *SIMPLE], trial=range(trials))
+fits = run_trials(fit_trial, [case | shared for case in cases])
 
 # %% tags=["hide-input"]
 paper, by_model = published("edsf.text.cut-loss"), fits.groupby("model", sort=False)
+test = dict(list(by_model.test))
 table = by_model.agg(
     **{"train": ("train", spread), "test": ("test", spread), "test std": ("test", "std")}
 ).astype(object)
@@ -97,29 +94,23 @@ chapter.table(
 )
 chapter.judge(
     "edsf.text.cut-loss",
-    number("EDSF test", paper["test_loss_mean"], by_model.test.get_group("EDSF")),
+    number(
+        "EDSF test", paper["test_loss_mean"], test[AUTHORS_EDSF], control=test["constant"]
+    ),
     cause="The recipe's step size never decays, so a fit's last step is noisy.",
 )
 first, mean = by_model["plot"].first(), by_model.test.mean()
 alt = "The {}'s loss curve on the cut function, and its predicted against true values on training and test sets."
 chapter.figure(
-    training_run({"EDSF": first["EDSF"]}),
-    "The EDSF, in the first trial.",
+    training_run({"EDSF": first[AUTHORS_EDSF]}),
+    "The EDSF of four layers, in the first trial.",
     alt.format("EDSF"),
     "edsf.figure.10",
 )
-share = mean["EDSF"] / mean["constant"]
-chapter.judge(
-    "edsf.figure.10",
-    claim(
-        "the fit follows the true values",
-        share < 0.2,
-        f"{share:.0%} of the constant's error",
-    ),
-)
+chapter.judge("edsf.figure.10", follows_truth(test[AUTHORS_EDSF], test["constant"]))
 chapter.figure(
-    training_run({"DSF": first["DSF"]}),
-    "The DSF on the same data, which the paper does not show.",
+    training_run({"DSF": first["DSF, 4 layers"]}),
+    "The DSF of four layers on the same data, which the paper does not show.",
     alt.format("DSF"),
 )
 
@@ -131,17 +122,17 @@ chapter.figure(
 # ## Things to try
 #
 # - Set `graph` to `barabasi_albert`, where degrees differ widely. What happens to the size-only predictor?
-# - [A better learner](better_learning.ipynb) recovers this function exactly from as many samples.
+# - See how [a better learner](better_learning.ipynb) does on this function.
 
 # %% tags=["hide-input"]
-gap = by_model.test.get_group("DSF").to_numpy() - by_model.test.get_group("EDSF").to_numpy()
+gap = test["DSF, 4 layers"].to_numpy() - test[AUTHORS_EDSF].to_numpy()
 chapter.finish(
-    f"The EDSF's test loss is {mean['EDSF']:.2f} (published: {paper['test_loss_mean']:.2f}), and the DSF's is {mean['DSF']:.2f}. "
+    f"With four layers the EDSF's test loss is {mean[AUTHORS_EDSF]:.2f} (published: {paper['test_loss_mean']:.2f}), and the DSF's is {mean['DSF, 4 layers']:.2f}. "
     f"On the same graphs, the DSF's loss minus the EDSF's is {spread(gap)}. Counting the vertices scores {mean['size only']:.2f}.",
     {
-        "edsf_loss": mean["EDSF"],
-        "dsf_loss": mean["DSF"],
+        "edsf_loss": mean[AUTHORS_EDSF],
+        "dsf_loss": mean["DSF, 4 layers"],
         "size_only_loss": mean["size only"],
     },
-    fits=fits.drop(columns="plot"),
+    fits=fits.drop(columns=["plot", *shared]),
 )

@@ -9,32 +9,35 @@
 # %% [markdown]
 # # Why did the paper's DSF fail?
 #
-# The paper's DSF outputs a constant, and the paper suggests that coverage functions are too complex for it. They are not:
-# each is exactly a DSF. We test two other causes against the published numbers. A loss that broadcasts is the likelier one, though we
-# cannot know which code made the tables.
+# The paper's DSF outputs a constant, and the paper suggests that coverage functions are too complex for it. Its authors' notebook
+# records another cause. Does that cause explain the published numbers, and what is left of the comparison without it?
 
 # %% tags=["parameters"]
 seed = 0  # draws every function, data set and starting point; 0..1e9
 device = "cpu"  # where to train
-steps = 10_000  # Adam steps in each fit; 1..1e6
-trials = 10  # fits in each cell; 1..1e4
+steps = 10_000  # Adam steps in each fit of a DSF; 10..1e6
+trials = 20  # fits of each DSF in each cell; 1..1e4
+baseline_trials = 3  # fits of each other network; 1..1e4
 
 # %% tags=["hide-input"]
 import pandas as pd
 import torch
 
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.functions.sampling import all_sets, paper_split, stream
-from edsf_lib.documents.losses import l1_loss
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.documents.paper.scoring import SIMPLE, broadcast_errors, errors
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import MARKERS, log_axis, panels
-from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import number, spread
+from edsf_lib import Chapter, run_trials
+from edsf_lib.documents.baselines.networks import MLP, DeepSets, SetTransformer
+from edsf_lib.documents.baselines.training import fit_module
+from edsf_lib.documents.compare import published_errors
+from edsf_lib.documents.losses import broadcast_l1_loss, l1_loss
+from edsf_lib.documents.paper.experiment import AUTHORS_DSF, AUTHORS_EDSF, fit_trial
+from edsf_lib.documents.paper.scoring import score
+from edsf_lib.documents.tasks import PAPER_SAMPLES, PAPER_TASKS, paper_split
+from edsf_lib.functions.sampling import all_sets, stream
+from edsf_lib.report.plots import MARKERS, legend_below, log_axis, panels
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread
+from edsf_lib.runs.trials import grid
 
-chapter = Chapter("dsf_baseline", globals(), steps=10_000, trials=10)
+chapter = Chapter("dsf_baseline", globals(), repeats=("trials", "baseline_trials"))
 
 # %% [markdown]
 # ## Every coverage function is a DSF
@@ -52,16 +55,18 @@ chapter.say(
 )
 
 # %% [markdown]
-# ## Two candidate causes
+# ## The broadcast loss
 #
-# **A broadcast loss.** In the authors' repository the DSF returns shape $(N, 1)$, while the EDSF and the targets have shape
-# $(N,)$. Subtracting them compares every prediction with every target. The loss becomes
-# $\frac{1}{N^2}\sum_{i,j} |\hat y_i - y_j|$, and the constant median minimises it. Even perfect predictions are punished:
+# In the authors' repository the DSF returns shape $(N, 1)$, while the EDSF and the targets have shape $(N,)$. Subtracting them compares
+# every prediction with every target. This is on record: `notebooks/coverage.ipynb`, at commit 02e8666, stores torch's warning of
+# targets `[819]` against outputs `[819, 1]`.
+#
+# The loss becomes $\frac{1}{N^2}\sum_{i,j} |\hat y_i - y_j|$, and the constant median minimises it. Even perfect predictions are punished:
 
 # %%
 y = torch.tensor([0.0, 10.0])
 chapter.say(
-    f"Perfect predictions of 0 and 10 have a broadcast loss of {(y[:, None] - y).abs().mean():g}."
+    f"Perfect predictions of 0 and 10 have a broadcast loss of {broadcast_l1_loss(y, y):g}."
 )
 try:
     l1_loss(y[:, None], y)
@@ -69,124 +74,149 @@ except ValueError as refusal:
     chapter.say(f"The library's own loss refuses: {refusal}.")
 
 # %% [markdown]
-# **A saturated start.** If the weights start ten times larger, a whole layer sits at its cap. The output is then constant, and
-# no gradient passes through that layer. This would hit the EDSF too, so we train both.
+# ## The DSF, with and without it
 #
-# ## The experiment
+# These are the first trials of [the coverage chapter](coverage.ipynb), which judges the published numbers on all of its trials.
 
 # %%
-SETTINGS = {
-    "p = 0.1": (16, 100, 0.1),
-    "p = 0.3": (16, 100, 0.3),
-    "p = 0.5": (16, 100, 0.5),
-    "large": (50, 1000, 0.2),
-}
-CAUSES = {
-    "no fault": {"r": 1},
-    "broadcast": {"r": 1, "broadcast": True},
-    "broadcast, 4 layers": {"r": 1, "broadcast": True, "widths": [64] * 4},
-    "saturated": {"r": 1, "init_scale": 1.0},
-    "saturated EDSF": {"init_scale": 1.0},
-}
-
-
-def fit_with_fault(setting, model, trial):
-    rng = stream(seed, SETTINGS[setting], trial)
-    f = random_coverage(*SETTINGS[setting], rng)
-    data = paper_split(f, f.n_items, rng)
-    if model in SIMPLE:
-        return errors(SIMPLE[model](data.X_train, data.y_train), data)
-    network, _ = fit_recipe(
-        data.X_train, data.y_train, rng, steps=steps, device=device, **CAUSES[model]
-    )
-    score = (
-        broadcast_errors if "broadcast" in model else errors
-    )  # the number that each fault would have printed
-    return score(network, data) | {
-        "variation": network(data.X_test).std() / data.y_test.std()
-    }
-
-
-fits = run_trials(
-    fit_with_fault, grid(setting=SETTINGS, model=[*CAUSES, *SIMPLE], trial=range(trials))
-)
+TASKS = ["p = 0.1", "p = 0.3", "p = 0.5", "large"]
+FAULTY = {AUTHORS_DSF: "DSF, 3 layers", "DSF, 4 layers, broadcast": "DSF, 4 layers"}
+shared = {"seed": seed, "steps": steps, "device": device, "samples": PAPER_SAMPLES}
+models = [*FAULTY, *FAULTY.values(), AUTHORS_EDSF, "constant"]
+cases = grid(task=TASKS, model=models, trial=range(trials))
+fits = run_trials(fit_trial, [case | shared for case in cases])
 
 # %% tags=["hide-input"]
-paper = pd.Series(
-    [*published("edsf.table.1").dsf_test_l1, published("edsf.table.3").test_l1_mean[1]],
-    list(SETTINGS),
-)
-test = fits.groupby(["model", "setting"], sort=False).test
-table = fits.pivot_table("test", "model", "setting", aggfunc=spread, sort=False)
-matches = pd.Series(
-    {
-        m: sum(
-            number(s, paper[s], test.get_group((m, s))).verdict == "reproduced"
-            for s in SETTINGS
-        )
-        for m in table.index
-    }
-)
-table["matches"] = matches.map(f"{{}} of {len(SETTINGS)}".format)
-table.loc["published DSF"] = paper.map("{:.2f}".format)
+paper = published_errors().loc["published DSF", TASKS]
+test = dict(list(fits.groupby(["model", "task"]).test))
+table = fits.pivot_table("test", "model", "task", aggfunc=spread, sort=False)
+table.loc["DSF, published"] = paper.map("{:.2f}".format)
 chapter.table(
     table,
-    f"Test L1 loss over {trials} trials, and how many published numbers each row reproduces by the scorecard's rule.",
+    f"Test L1 loss: mean and 95% interval over {trials} trials. A broadcast row shows what that loss would print.",
 )
-variation = fits.pivot_table("variation", "model", "setting", aggfunc="median", sort=False)
+collapsed = fits.pivot_table("collapsed", "model", "task", sort=False)
 chapter.table(
-    variation.map("{:.0%}".format),
-    "Standard deviation of the predictions, as a share of the truth's, in the median trial.",
+    collapsed.map("{:.0%}".format),
+    f"The share of these {trials} fits that collapse to a constant.",
 )
 
 figure, ax = panels(height=3.2)
-for offset, (model, marker) in enumerate(zip(CAUSES, MARKERS)):
+for offset, (model, marker) in enumerate(zip(models[:4], MARKERS)):
     rows = fits[fits.model == model]
-    ax.plot(
-        rows.setting.map(paper.index.get_loc) + 0.13 * (offset - 2),
-        rows.test,
-        marker,
-        alpha=0.6,
-        label=model,
-    )
-ax.plot(range(len(paper)), paper, "k_", markersize=70, label="published DSF")
-ax.set(
-    xticks=range(len(paper)),
-    xticklabels=paper.index,
-    xlabel="setting",
-    ylabel="test L1 loss",
-)
+    places = rows.task.map(TASKS.index) + 0.15 * (offset - 1.5)
+    ax.plot(places, rows.test, marker, alpha=0.6, label=model)
+middles = pd.RangeIndex(len(TASKS))
+ax.hlines(paper, middles - 0.35, middles + 0.35, "k", label="DSF, published")
+ax.set(xticks=middles, xticklabels=TASKS, xlabel="task", ylabel="test L1 loss")
 log_axis(ax.yaxis)
-figure.legend(loc="outside lower center", ncols=3, markerscale=1, handles=ax.lines[:-1])
+legend_below(figure, 3)
 chapter.figure(
     figure,
-    "Each trial's loss. The black lines are the published DSF.",
-    "Test losses under each fault in four settings, beside the published DSF losses.",
+    "Each trial's loss.",
+    "Test losses of DSFs with and without the broadcast loss on four tasks, beside the published DSF losses.",
+)
+
+verdicts = pd.DataFrame(
+    {
+        task: {
+            model: number(
+                task, paper[task], test[model, task], control=test[sound, task]
+            ).verdict
+            for model, sound in FAULTY.items()
+        }
+        for task in TASKS
+    }
+)
+chapter.table(
+    verdicts.rename_axis("model"),
+    "The published DSF loss against these trials, by the scorecard's rule.",
+)
+matches = verdicts == "reproduced"
+
+# %% [markdown]
+# ## The other baselines
+#
+# The repository's plain network, Deep Sets and Set Transformer return the same shape as its DSF, and so share the fault. The
+# version of the paper that we follow reports only the plain network, in [the welfare chapter](welfare.ipynb).
+
+# %%
+NETWORKS = {"plain network": MLP, "Deep Sets": DeepSets, "Set Transformer": SetTransformer}
+
+
+def fit_baseline(network, loss, task, trial):
+    rng = stream(seed, task, trial)
+    f = PAPER_TASKS[task](rng)
+    data, broadcast = paper_split(f, f.n_items, rng), loss == "broadcast"
+    predict = fit_module(
+        NETWORKS[network],
+        data.X_train,
+        data.y_train,
+        trial,
+        steps=steps // 5,
+        rate=0.01,
+        broadcast=broadcast,
+        device=device,
+    )
+    return score(predict, data, broadcast)
+
+
+baselines = run_trials(
+    fit_baseline,
+    grid(
+        network=NETWORKS,
+        loss=["broadcast", "right"],
+        task=TASKS,
+        trial=range(baseline_trials),
+    ),
+)
+
+# %% tags=["hide-input"]
+keys = ["network", "loss"]
+table = baselines.pivot_table("test", keys, "task", aggfunc=spread, sort=False)
+table["collapsed"] = baselines.groupby(keys).collapsed.mean().map("{:.0%}".format)
+chapter.table(
+    table,
+    f"Test L1 loss over {baseline_trials} trials, and the share of all a row's fits that collapse.",
+)
+by_loss = baselines.pivot_table("test", ["network", "task"], "loss")
+harm = (by_loss.broadcast / by_loss.right).min()
+chapter.say(
+    chapter.sentence(
+        "the other baselines",
+        harm > 2,
+        f"The fault ruins all three: on every task it multiplies the loss by at least {harm:.1f}.",
+    )
 )
 
 # %% [markdown]
-# ## Weighing the two
-#
-# Any fault that yields a constant gives roughly the constant's error, so the numbers alone cannot separate the two causes
-# well. Three things favour the broadcast. A saturated start ruins the EDSF too, yet the paper's EDSF trains. At $p = 0.1$ the published
-# loss is well above a constant's, and only the three-layer broadcast fits, which stall there, match it. And the mismatch of shapes is in the repository.
-#
-# No row matches all four numbers. At $p = 0.3$ and $0.5$ only some three-layer fits stall, so their intervals are wide and a match says little.
-#
 # ## What we had to assume
 #
-# [The recipe](../book/errata.md), and that the printed test loss came from the same loss function as the training.
+# [The recipe](../book/errata.md), and that the printed test loss came from the same loss function as the training. The three other networks are our own small
+# versions, trained for a fifth as many steps, with a decaying step size.
 #
 # ## Things to try
 #
-# - Lower `init_scale` from 1.0. Where does training start to work?
+# - Add `"changes": {"init_scale": 1.0}` to `shared`. A whole layer then starts at its cap. Is the EDSF spared?
 
 # %% tags=["hide-input"]
-mean = test.mean()
+mean = fits.pivot_table("test", "task", "model", sort=False)
+ratio = (mean["DSF, 4 layers"] / mean[AUTHORS_EDSF]).max()
+numbers = chapter.sentence(
+    "the published DSF",
+    matches.any().all(),
+    f"The published DSF losses reproduce under the broadcast loss: {matches.loc[AUTHORS_DSF].sum()} of {len(TASKS)} with the notebook's "
+    "three layers, and all with three or four.",
+)
+conclusion = chapter.sentence(
+    "the paper's conclusion",
+    ratio < 1.5,
+    "The conclusion drawn from them does not. With the right loss and the EDSF's depth, a DSF's loss is "
+    f"at most {ratio:.2f} times the EDSF's.",
+)
 chapter.finish(
-    f"Of the {len(SETTINGS)} published DSF losses, the broadcast loss reproduces {matches['broadcast']} with three layers and "
-    f"{matches['broadcast, 4 layers']} with four, and a saturated start {matches['saturated']}. On the large function a saturated start also "
-    f"takes the EDSF to {mean['saturated EDSF', 'large']:.1f}, while a DSF with no fault scores {mean['no fault', 'large']:.1f}.",
-    {"broadcast_matches": matches["broadcast"], "saturated_matches": matches["saturated"]},
-    fits=fits,
+    f"{numbers} {conclusion}",
+    {"broadcast_matches": matches.loc[AUTHORS_DSF].sum(), "dsf_over_edsf": ratio},
+    fits=fits.drop(columns=["plot", *shared]),
+    baselines=baselines,
 )

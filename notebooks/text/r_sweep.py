@@ -9,34 +9,35 @@
 # %% [markdown]
 # # How many DSFs under the minimum?
 #
-# The paper's Table 2 has the error fall sharply once $r$ reaches 16. We find no such cliff on coverage functions,
-# which need no minimum at all. The number of heads does matter when items complement each other, but only if the training lets
-# more than one head learn, which the paper's recipe rarely does.
+# The paper's Table 2 has the error fall sharply once $r$, the number of DSFs, reaches 16. Is that cliff real, and is the minimum its cause?
 
 # %% tags=["parameters"]
 seed = 0  # draws every function, data set and starting point; 0..1e9
 device = "cpu"  # where to train
 steps = 10_000  # Adam steps in each fit; 1..1e6
-trials = 5  # fits for each r and target; 1..1e4
+trials = 8  # fits for each r; 1..1e4
+wide_trials = 2  # at most this many from r = 256 on, where a fit takes minutes; 1..1e4
 r_values = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]  # numbers of heads; 1..8192
 
 # %% tags=["hide-input"]
-import numpy as np
+from functools import partial
+
 import pandas as pd
 
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.functions.sampling import paper_split, stream
-from edsf_lib.documents.thesis.objective import random_complements
-from edsf_lib.learning.descent import fit_descent
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.documents.paper.scoring import SIMPLE, errors
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
+from edsf_lib import Chapter, run_trials
+from edsf_lib.documents.paper.claims import CLIFF_FACTOR, few_heads_suffice, has_cliff
+from edsf_lib.documents.paper.experiment import fit_trial
+from edsf_lib.documents.paper.scoring import score
 from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import claim, number, spread
+from edsf_lib.documents.tasks import paper_split, random_complements
+from edsf_lib.functions.sampling import stream
+from edsf_lib.learning.descent import fit_descent
+from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread, surely_below
+from edsf_lib.runs.trials import grid
 
-chapter = Chapter("r_sweep", globals(), steps=10_000, trials=5)
+chapter = Chapter("r_sweep", globals(), repeats=("trials", "wide_trials"))
 
 # %% [markdown]
 # ## The idea
@@ -46,135 +47,184 @@ chapter = Chapter("r_sweep", globals(), steps=10_000, trials=5)
 #
 # ## The experiment
 #
-# The paper says Table 2 shares Table 1's setting. Values there lie between 0 and 100, where always answering 50 errs by
-# at most 50, yet Table 2 starts at 82. That figure fits Table 3's setting, so we run both. In the third target each of 16
-# items supplies one of four kinds of part, and a set is worth its scarcest kind.
+# The text says that Table 2 shares Table 1's setting. Values there lie between 0 and 100, where always answering 50 errs by
+# at most 50, yet Table 2 starts at 82. That figure fits Table 3's task, so we judge it there, and show the stated one beside it.
+#
+# In the authors' `notebooks/coverage.ipynb` (commit 02e8666), $r$ is the last entry of the list of widths. Changing it changes two things
+# at once: the number of heads, and the width of the last hidden layer. So we also change each alone. A last variant keeps the
+# narrow layer but raises every cap, since $r$ units capped at 95 need large weights to reach values near 1,000.
 
 # %%
-TARGETS = {
-    "stated setting": lambda rng: random_coverage(16, 100, 0.3, rng),
-    "Table 3's setting": lambda rng: random_coverage(50, 1000, 0.2, rng),
-    "complements": lambda rng: random_complements(16, 4, rng),
+AUTHORS = "width r, r heads"
+VARIANTS = {
+    AUTHORS: lambda r: {"widths": [64, 64, r], "r": r},
+    "width r, one head": lambda r: {"widths": [64, 64, r], "r": 1},
+    "width 64, r heads": lambda r: {"widths": [64, 64, 64], "r": r},
+    "width r, r heads, cap 760": lambda r: {"widths": [64, 64, r], "r": r, "alpha": 760},
 }
+WIDE_FROM = 256
+narrow = [r for r in r_values if r <= 64] or r_values[:1]
+shared = {"seed": seed, "steps": steps, "device": device}
 
 
-def fit_with_heads(target, r, trial):
-    rng = stream(seed, target, trial)
-    f = TARGETS[target](rng)
-    data = paper_split(f, f.n_items, rng)
-    network, _ = fit_recipe(
-        data.X_train, data.y_train, rng, r=r, steps=steps, device=device
-    )
-    *trunk, heads = network.layers
-    hidden = data.X_train
-    for layer in trunk:
-        hidden = layer(hidden)
-    simple = {
-        name: errors(fit(data.X_train, data.y_train), data)["test"]
-        for name, fit in SIMPLE.items()
-    }
-    return (
-        errors(network, data)
-        | simple
-        | {"heads used": len(np.unique((hidden @ heads.weight).argmin(1)))}
-    )
+def fit(task, variant, counts, **options):
+    planned = [
+        (r, trial)
+        for r in counts
+        for trial in range(trials if r < WIDE_FROM else min(trials, wide_trials))
+    ]
+    common = {"task": task, "model": "EDSF, 3 layers"} | shared | options
+    cases = [common | {"trial": t, "changes": VARIANTS[variant](r)} for r, t in planned]
+    return run_trials(fit_trial, cases).assign(variant=variant, r=[r for r, _ in planned])
 
 
-fits = run_trials(fit_with_heads, grid(target=TARGETS, r=r_values, trial=range(trials)))
-
-
-# %% [markdown]
-# A hard minimum sends the gradient to the lowest head alone. If one head starts lowest on every set, the others never learn. So we also fit the
-# complements with a learner from [our own estimator](better_learning.ipynb), whose minimum starts soft and hardens.
-
-# %%
-def fit_softly(r, trial):
-    rng = stream(seed, "complements", trial)
-    data = paper_split(TARGETS["complements"](rng), 16, rng)
-    scale = data.y_train.std()
-    network = fit_descent(
-        data.X_train, data.y_train / scale, rng, units=8, heads=r, steps=max(1, steps // 10)
-    )
-    hidden, heads = network.layers
-    winners = (hidden(data.X_train) @ heads.weight + heads.bias).argmin(1)
-    return errors(lambda X: scale * network(X), data) | {
-        "heads used": len(np.unique(winners))
-    }
-
-
-soft = run_trials(fit_softly, grid(r=r_values, trial=range(trials)))
-fits = pd.concat([fits, soft.assign(target="complements, soft minimum")], ignore_index=True)
+large = pd.concat(
+    fit("large", variant, r_values if variant == AUTHORS else narrow)
+    for variant in VARIANTS
+)
+stated = fit("p = 0.3", AUTHORS, narrow)
+flat = grid(task=["large", "p = 0.3"], model=["constant"], trial=range(trials))
+flat = run_trials(fit_trial, [case | shared for case in flat])
+constant = dict(list(flat.groupby("task").test))
 
 # %% [markdown]
 # ## Table 2
 
 # %% tags=["hide-input"]
 table_2 = published("edsf.table.2").set_index("r").test_l1
-ours = fits.pivot_table("test", "r", "target", aggfunc=spread, sort=False)
-ours.insert(0, "published", table_2)
-for name in SIMPLE:
-    ours.loc[name] = (
-        fits[fits.r == r_values[0]].dropna().groupby("target")[name].agg(spread)
-    )
+errors = dict(list(large.groupby(["variant", "r"]).test))
+authors = large[large.variant == AUTHORS].groupby("r")
+ours = pd.DataFrame(
+    {
+        "published": table_2,
+        "Table 3's task": authors.test.agg(spread),
+        "collapsed, %": 100 * authors.collapsed.mean().round(2),
+        "stated task": stated.groupby("r").test.agg(spread),
+    }
+).loc[sorted(set(r_values))]
 chapter.table(
     ours,
-    f"Test L1 loss: mean and 95% interval over {trials} trials. The last rows use no network.",
+    f"Test L1 loss with widths [64, 64, r]: mean and 95% interval over {trials} trials, or {min(trials, wide_trials)} from r = {WIDE_FROM} on. "
+    f"A constant errs by {constant['large'].mean():.1f} on Table 3's task, and by {constant['p = 0.3'].mean():.1f} on the stated one.",
     "edsf.table.2",
 )
 
-figure, (loss, used) = panels(2, height=3.2)
-for ax, column, label in [
-    (loss, "test", "test L1 loss"),
-    (used, "heads used", "heads that win on some set"),
-]:
-    mean_lines(ax, fits, "r", column, "target")
-    ax.set(xlabel="heads r", ylabel=label)
-    log_axis(ax.xaxis, r_values[::2])
-loss.plot(table_2, "k:x", label="published")
-log_axis(loss.yaxis)
+
+def control(r):
+    """Below the cliff the published number is a failure, so its control is the wide layer."""
+    is_failure = table_2[r] > 0.5 * constant["large"].mean()
+    return errors["width 64, r heads", r] if is_failure else constant["large"]
+
+
+cliff = has_cliff(authors.test.mean())
+chapter.judge(
+    "edsf.table.2",
+    cliff,
+    *(
+        number(f"r = {r}", table_2[r], errors[AUTHORS, r], control=control(r))
+        for r in r_values
+        if r in table_2
+    ),
+    cause="The paper gives one fit for each r, and single fits vary widely.",
+)
+chapter.judge(
+    "edsf.text.components-used",
+    few_heads_suffice(errors.get((AUTHORS, 64), []), constant["large"], "50 items"),
+    few_heads_suffice(stated.test[stated.r == 64], constant["p = 0.3"], "16 items"),
+)
+
+# %% [markdown]
+# ## The width or the minimum?
+
+# %% tags=["hide-input"]
+figure, ax = panels(height=3.4)
+mean_lines(ax, large, "r", "test", "variant")
+ax.plot(table_2, "k:x", label="published")
+ax.set(xlabel="r", ylabel="test L1 loss")
+log_axis(ax.xaxis, r_values)
+log_axis(ax.yaxis)
 legend_below(figure, 3)
 chapter.figure(
     figure,
-    "The same losses, and how many heads are the lowest on at least one training set.",
-    "Test loss and number of heads in use against r, for two coverage settings and for complements, with the published curve.",
-    "edsf.table.2",
+    "Table 3's task: mean and 95% interval.",
+    "Test loss against r for four ways of changing the network, with the published curve.",
+)
+controls = large[large.r.isin(narrow)]
+chapter.table(
+    controls.pivot_table("test", "r", "variant", aggfunc=spread, sort=False),
+    f"The same losses, over {trials} trials.",
+)
+mean = controls.pivot_table("test", "r", "variant")
+fewest, most = mean.index[[0, -1]]
+falls = mean.loc[fewest] / mean.loc[most]
+raised = mean["width r, r heads, cap 760"]
+chapter.say(
+    cause := chapter.sentence(
+        "the cause of the cliff",
+        falls["width r, one head"] > CLIFF_FACTOR and falls["width 64, r heads"] < 2,
+        f"The cause is the last layer's width, not the minimum. From r = {fewest} to {most}, widening that layer under one head takes "
+        f"the loss from {mean['width r, one head'][fewest]:.1f} to {mean['width r, one head'][most]:.1f}. "
+        f"One head on a wide layer already reaches {mean['width 64, r heads'][fewest]:.1f}.",
+    ),
+    chapter.sentence(
+        "the cap",
+        (raised < 0.5 * mean[AUTHORS]).any(),
+        f"The cap plays a part: raising it takes the loss at r = {(best := (raised / mean[AUTHORS]).idxmin())} "
+        f"from {mean[AUTHORS][best]:.1f} to {raised[best]:.1f}.",
+    ),
 )
 
-large = fits[fits.target == "Table 3's setting"]
-chapter.judge(
-    "edsf.table.2",
-    *(
-        number(f"r = {r}", table_2.get(r, np.nan), group.test)
-        for r, group in large.groupby("r")
-        if r in table_2
+# %% [markdown]
+# ## Where heads are needed
+#
+# A coverage function is a DSF, so it needs no minimum. Here each of 16 items supplies one of four kinds of part, and a set is worth its scarcest kind.
+#
+# A hard minimum sends the gradient to the lowest head alone. If one head starts lowest on every set, the others never learn. So we also fit
+# a learner from [our own estimator](better_learning.ipynb), whose minimum starts soft and hardens.
+
+# %%
+draw = partial(random_complements, 16, 4)
+
+
+def fit_softly(r, trial):
+    rng = stream(seed, "complements", trial)
+    data = paper_split(draw(rng), 16, rng)
+    scale = data.y_train.std()
+    network = fit_descent(
+        data.X_train, data.y_train / scale, rng, units=8, heads=r, steps=max(1, steps // 10)
+    )
+    return score(lambda X: scale * network(X), data)
+
+
+counts = narrow[::2]
+hard = fit("complements", "width 64, r heads", counts, draw=draw)
+soft = run_trials(fit_softly, grid(r=counts, trial=range(trials)))
+
+# %% tags=["hide-input"]
+chapter.table(
+    pd.DataFrame(
+        {
+            "the recipe": hard.groupby("r").test.agg(spread),
+            "its heads that win on some set": hard.groupby("r")["heads used"].mean(),
+            "soft minimum": soft.groupby("r").test.agg(spread),
+        }
     ),
-    cause="Judged in Table 3's setting. The published plateau is near a constant's error, so those fits likely collapsed; ours do not.",
+    f"Test L1 loss on complements: mean and 95% interval over {trials} trials.",
 )
-coverage = (
-    fits[~fits.target.str.startswith("complements")]
-    .groupby(["target", "r"])
-    .test.mean()
-    .unstack()
-)
-nearest = min(r_values, key=lambda r: abs(r - 64))
-ratios = coverage[nearest] / coverage[max(r_values)]
-chapter.judge(
-    "edsf.text.components-used",
-    *(
-        claim(
-            f"{nearest} heads come within 20% of the loss of {max(r_values)}, or beat it",
-            ratio < 1.2,
-            f"{target}: ratio {ratio:.2f}",
-        )
-        for target, ratio in ratios.items()
-    ),
+with_hard, with_soft = (fits.test[fits.r == counts[-1]] for fits in (hard, soft))
+chapter.say(
+    chapter.sentence(
+        "the soft minimum",
+        surely_below(with_soft, with_hard),
+        f"With {counts[-1]} heads the soft minimum errs less than the recipe: {with_soft.mean():.2f} against {with_hard.mean():.2f}.",
+    )
 )
 
 # %% [markdown]
 # ## What we had to assume
 #
 # The paper gives one number for each $r$, with no trial count, and does not say which $p$ it used: we take 0.3 in
-# the stated setting. The rest is [the paper's recipe](../book/errata.md).
+# the stated task. We give a last layer of width $r$ as many heads. The rest is [the paper's recipe](../book/errata.md).
 #
 # ## Things to try
 #
@@ -182,21 +232,21 @@ chapter.judge(
 # - Run the same grid as a [sweep](../book/sweeps.md): `edsf sweep r_sweep`.
 
 # %% tags=["hide-input"]
-mean, low, high = fits.groupby(["target", "r"]).test.mean(), min(r_values), max(r_values)
-in_large, in_complements, softened = (
-    mean["Table 3's setting"],
-    mean["complements"],
-    mean["complements, soft minimum"],
+real = chapter.sentence(
+    "the cliff",
+    cliff.holds,
+    f"The cliff is real: on Table 3's task the test loss falls {cliff.evidence} between r = 8 and 16 "
+    f"(published: {table_2[8]:.1f} to {table_2[16]:.1f}).",
 )
+fits = pd.concat([large, stated, hard]).drop(columns=["plot", "draw", "model", *shared])
 chapter.finish(
-    f"In Table 3's setting the test loss stays between {in_large.min():.1f} and {in_large.max():.1f} for r from {low} to {high} "
-    f"(published: {table_2.min():.1f} to {table_2.max():.1f}). On complements the recipe's best is {in_complements.min():.1f}. "
-    f"With a soft minimum the loss falls from {softened[low]:.2f} at r = {low} to {softened.min():.2f} at r = {softened.idxmin()}.",
+    f"{real} {cause}",
     {
-        "stated_loss": mean["stated setting"].mean(),
-        "large_loss": in_large.mean(),
-        "complements_loss": in_complements.mean(),
-        "soft_loss": softened.mean(),
+        "stated_loss": stated.test.mean(),
+        "large_loss": authors.test.mean().mean(),
+        "complements_loss": hard.test.mean(),
+        "soft_loss": soft.test.mean(),
     },
     fits=fits,
+    soft=soft,
 )

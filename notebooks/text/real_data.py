@@ -9,8 +9,7 @@
 # %% [markdown]
 # # Real data, and when the minimum helps
 #
-# Does learning and then deciding work on real set functions? And when does an EDSF beat a plain DSF, which the paper leaves open? The minimum helps
-# when items complement each other, and otherwise adds little.
+# Does learning and then deciding work on real set functions? And when does an EDSF beat a plain DSF, which the paper leaves open?
 
 # %% tags=["parameters"]
 seed = 0  # draws the samples and the candidate digits; 0..1e9
@@ -26,20 +25,18 @@ import pandas as pd
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 
-from edsf_lib import Coverage, EDSFRegressor, SetFunction, select
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import random_coverage
+from edsf_lib import Chapter, Coverage, EDSFRegressor, SetFunction, run_trials, select
+from edsf_lib.documents.baselines.classical import CLASSICAL
+from edsf_lib.documents.baselines.networks import MLP
+from edsf_lib.documents.baselines.training import fit_module
+from edsf_lib.documents.tasks import random_complements, random_coverage
 from edsf_lib.functions.network import weighted_sum
 from edsf_lib.functions.sampling import all_sets, indicator, random_sets, stream
-from edsf_lib.documents.thesis.objective import random_complements
-from edsf_lib.documents.baselines.classical import CLASSICAL
-from edsf_lib.documents.baselines.training import fit_module
-from edsf_lib.documents.baselines.networks import MLP
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.plots import legend_below, mean_lines, panels
-from edsf_lib.report.verdicts import spread
+from edsf_lib.runs.intervals import spread
+from edsf_lib.runs.trials import grid
 
-chapter = Chapter("real_data", globals(), trials=10)
+chapter = Chapter("real_data", globals(), repeats=("trials",))
 
 
 # %% [markdown]
@@ -50,6 +47,7 @@ chapter = Chapter("real_data", globals(), trials=10)
 # - **Les Misérables.** Items are the 77 characters of networkx's co-appearance graph (Knuth). A set is worth the characters that it holds or meets.
 #
 # We can compute each for any set, so every decision can be scored against the truth.
+
 
 # %%
 def diabetes():
@@ -92,6 +90,7 @@ TASKS = {"diabetes": diabetes, "digits": digits, "Les Misérables": les_miserabl
 # ## Learn, decide, score
 #
 # Each method sees random sets of 1 to $2k$ items. `select` then picks the best $k$ under each learned model.
+
 
 # %%
 def learn_and_decide(task, trial):
@@ -143,6 +142,7 @@ chapter.table(
 #
 # A DSF is submodular, so it cannot let one item raise another's gain. To measure how often that happens, we draw a set and two items outside it, and compare what the
 # first adds with and without the second. The *complement share* is the part of that interaction which is positive. We then turn a dial from pure coverage to pure complements.
+
 
 # %%
 def complement_share(f, rng):
@@ -224,9 +224,14 @@ chapter.table(
 
 # %% tags=["hide-input"]
 decision, gain = real.groupby(["method", "task"]).decision.mean(), ratio.median()
+helps = chapter.sentence(
+    "the minimum",
+    gain["dial at 0.5"] > 1.5 > gain[list(TASKS)].max(),
+    "So the minimum helps where items complement each other, and otherwise adds little.",
+)
 chapter.finish(
     f"From {samples} samples, the EDSF's choice reaches {', '.join(f'''{decision['EDSF', task]:.1f}% of the optimum on {task}''' for task in TASKS)}. "
-    f"A DSF's error is {gain[list(TASKS)].min():.2f} to {gain[list(TASKS)].max():.2f} times the EDSF's on these, and {gain['dial at 0.5']:.1f} times on a half-and-half mix with complements.",
+    f"A DSF's error is {gain[list(TASKS)].min():.2f} to {gain[list(TASKS)].max():.2f} times the EDSF's on these, and {gain['dial at 0.5']:.1f} times on a half-and-half mix with complements. {helps}",
     {"decision": decision["EDSF"].mean(), "ratio_with_complements": gain["dial at 0.5"]},
     real=real,
     mixed=mixed,

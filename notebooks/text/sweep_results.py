@@ -35,9 +35,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from edsf_lib.runs.parameters import unknown
-from edsf_lib.report.chapter import Chapter
+from edsf_lib import Chapter
 from edsf_lib.report.plots import mean_lines, panels
+from edsf_lib.runs.parameters import unknown
 from edsf_lib.shipped import NOTEBOOKS
 
 chapter = Chapter("sweep_results", globals())

@@ -9,8 +9,8 @@
 # %% [markdown]
 # # Set functions, and what EDSFs can represent
 #
-# Which set functions can an extended deep submodular function express? Every monotone one that values the empty set at 0, as the
-# paper (Hosseini et al., 2024) proves. This chapter explains the terms, builds the proofs' networks, and tests each statement and its limits.
+# Which set functions can an extended deep submodular function express? The paper (Hosseini et al., 2024) answers: every monotone
+# one that values the empty set at 0. This chapter explains the terms, builds the proofs' networks, and tests each statement and its limits.
 
 # %% tags=["parameters"]
 seed = 0  # draws the random functions and test points; 0..1e9
@@ -25,19 +25,24 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 from scipy.optimize import linprog
 from scipy.spatial import ConvexHull, HalfspaceIntersection
 
-from edsf_lib import Coverage, SetFunction, check_monotone, check_submodular
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.functions.network import ConcaveNetwork, Layer
-from edsf_lib.functions.sampling import all_sets, stream
+from edsf_lib import Chapter, Coverage, SetFunction, check_monotone, check_submodular
+from edsf_lib.documents.paper import statements
 from edsf_lib.documents.paper.constructions import (
     g_component,
     monotone_construction,
     submodular_construction,
 )
-from edsf_lib.report.chapter import Chapter
+from edsf_lib.documents.paper.polytopes import (
+    highest,
+    intersection,
+    polymatroid,
+    polytope_L,
+)
+from edsf_lib.documents.tasks import random_coverage
+from edsf_lib.functions.network import ConcaveNetwork, Layer
+from edsf_lib.functions.sampling import all_sets, stream
 from edsf_lib.report.diagrams import diagram
 from edsf_lib.report.plots import COLOURS, MARKERS, panels
-from edsf_lib.report.verdicts import claim
 
 chapter = Chapter("theory", globals())
 rng = stream(seed, "theory")
@@ -81,6 +86,7 @@ chapter.figure(
 # Write a set as a 0/1 vector $x$. A *deep submodular function* (DSF) is a network on $x$ with non-negative weights and increasing,
 # concave activations such as $\min(z, c)$ (Bilmes and Bai, 2017). Each is monotone and submodular, but some monotone submodular functions
 # are no DSF. An *EDSF* is the minimum of several DSFs. It stays monotone and concave, but need not be submodular.
+
 
 # %%
 def random_network(n, heads=1, bias=0.0):
@@ -150,23 +156,6 @@ chapter.figure(
 three = Coverage([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]], [1, 1, 1, 0.5])
 
 
-def polymatroid(f):
-    """Rows and limits of the inequalities rows @ x <= limits."""
-    return all_sets(f.n_items), f(all_sets(f.n_items))
-
-
-def polytope_L(f, A):
-    rows = np.vstack([A, np.eye(f.n_items)[A == 0]])
-    return rows, f(rows)
-
-
-def intersection(*polytopes):
-    inequalities = np.unique(
-        np.vstack([np.column_stack(polytope) for polytope in polytopes]), axis=0
-    )
-    return inequalities[:, :-1], inequalities[:, -1]
-
-
 # %% tags=["hide-input"]
 def faces(rows, limits):
     planes = np.vstack([np.column_stack([rows, -limits])[rows.any(1)], -np.eye(3, 4)])
@@ -222,13 +211,13 @@ chapter.figure(
 
 # %% tags=["hide-input"]
 chapter.figure(
-    draw(g_component(three, [1, 1, 0]).as_function(), 2.2, labelled=True),
+    draw(g_component(three, [1, 1, 0]), 2.2, labelled=True),
     "The network for A = {1, 2} of the function above, with its weights.",
     "Items 1 and 2 feed a capped sum, item 3 feeds a plain sum, and the two are added.",
     "edsf.figure.2",
 )
 chapter.figure(
-    draw(submodular_construction(Coverage([[1, 1, 0], [0, 1, 1]])).as_function(), 3.6),
+    draw(submodular_construction(Coverage([[1, 1, 0], [0, 1, 1]])), 3.6),
     "The whole construction for two items worth 2 each and 3 together. Each of the four sets has a capped and a plain unit.",
     "Two inputs feed eight hidden units, which feed four sums and one minimum.",
     "edsf.figure.3",
@@ -241,6 +230,7 @@ chapter.figure(
 # The test functions are random coverage functions, random DSFs, the rank of a graph's edges (a matroid), and monotone
 # functions that are not submodular. Values are compared on every set. Polytopes are compared by linear programs, along
 # the directions of random sets.
+
 
 # %% tags=["hide-input"]
 def forest_size(graph):
@@ -272,103 +262,39 @@ def some_sets(n, count=directions):
     return rng.permutation(all_sets(n)[1:])[:count].astype(float)
 
 
-def highest(polytope, sets):
-    """The greatest x(A) over the polytope, for each set A."""
-    return np.array([-linprog(-A, *polytope).fun for A in sets])
-
-
-def distance(first, second):
-    sets = some_sets(first[0].shape[1])
-    return abs(highest(first, sets) - highest(second, sets)).max()
-
-
 def error(construction, f):
-    return abs(polymatroid(construction(f).as_function())[1] - polymatroid(f)[1]).max()
+    return statements.largest_error(construction(f), f)
+
+
+def with_limit(f):
+    """f, a limit, and their minimum. Truncating keeps f submodular."""
+    limit = Coverage(np.ones((f.n_items, 1)), [0.7 * f(np.ones(f.n_items))])
+    return f, limit, SetFunction(lambda X: np.minimum(f(X), limit(X)), f.n_items)
 
 
 # %%
-def lemma_2_8(f):
-    sets = some_sets(f.n_items)
-    return abs(highest(polymatroid(f), sets) - f(sets)).max()
-
-
-def lemma_3_7(f):
-    limit = Coverage(
-        np.ones((f.n_items, 1)), [0.7 * f(np.ones(f.n_items))]
-    )  # truncating keeps f submodular
-    lowest = SetFunction(lambda X: np.minimum(f(X), limit(X)), f.n_items)
-    return distance(polymatroid(lowest), intersection(polymatroid(f), polymatroid(limit)))
-
-
-def bulge(g):
-    a, b = 3 * rng.random((2, 2000, g.n_items)) ** 4
-    return max(0, ((g(a) + g(b)) / 2 - g((a + b) / 2)).max())
-
-
-# %% tags=["hide-input"]
-parts = [
-    (f, A, g_component(f, A).as_function())
-    for f in submodular
-    for A in some_sets(f.n_items, 2)
-]
-tests = {  # how far each case is from the statement
-    "lemma.2.8": (
-        "f(A) is the most that its polymatroid allows on A",
-        map(lemma_2_8, submodular),
-    ),
-    "definition.2.6": (
-        "a layered network of this kind is submodular",
-        (not check_submodular(random_network(n, bias=0.2)) for n in sizes),
-    ),
-    "lemma.3.4": (
-        "g_A has two layers and is submodular",
-        (len(g.layers) != 2 or not check_submodular(g) for _, _, g in parts),
-    ),
-    "lemma.3.5": (
-        "the polymatroid of g_A is L_A",
-        (distance(polymatroid(g), polytope_L(f, A)) for f, A, g in parts),
-    ),
-    "lemma.3.6": (
-        "the L_A intersect in the polymatroid of f",
-        (
-            distance(
-                intersection(*(polytope_L(f, A) for A in all_sets(f.n_items))),
-                polymatroid(f),
-            )
-            for f in submodular
-        ),
-    ),
-    "lemma.3.7": (
-        "a minimum's polymatroid is the intersection",
-        map(lemma_3_7, submodular),
-    ),
-    "theorem.3.9": (
-        "the minimum of the g_A equals a monotone submodular f",
-        (error(submodular_construction, f) for f in submodular),
-    ),
-    "lemma.3.10": ("every EDSF is monotone", (not check_monotone(g) for g in edsfs)),
-    "theorem.3.11": (
-        "every normalised monotone function is an EDSF",
-        (error(monotone_construction, f) for f in monotone),
-    ),
-    "theorem.3.12": ("an EDSF is concave on non-negative vectors", map(bulge, edsfs)),
+parts = [(f, A, g_component(f, A)) for f in submodular for A in some_sets(f.n_items, 2)]
+every_set = [(f, all_sets(f.n_items)) for f in submodular]
+biased = [random_network(n, bias=0.2) for n in sizes]
+are_monotone = statements.are_monotone(edsfs)
+are_edsfs = statements.construction_is_exact(monotone_construction, monotone)
+tests = {
+    "lemma.2.8": [statements.polymatroid_is_tight(submodular, some_sets)],
+    "definition.2.6": [statements.networks_are_submodular(biased)],
+    "lemma.3.4": [statements.components_are_dsfs(g for _, _, g in parts)],
+    "lemma.3.5": [statements.components_have_polytope_L(parts, some_sets)],
+    "lemma.3.6": [statements.polytopes_intersect_in_polymatroid(every_set, some_sets)],
+    "lemma.3.7": [
+        statements.minimum_intersects_polymatroids(map(with_limit, submodular), some_sets)
+    ],
+    "theorem.3.9": [statements.construction_is_exact(submodular_construction, submodular)],
+    "lemma.3.10": [are_monotone],
+    "theorem.3.11": [are_edsfs],
+    "theorem.3.12": [statements.are_concave(edsfs, rng)],
+    "theorem.3.2": [are_monotone, are_edsfs],  # the two directions of the equivalence
 }
-tests = {name: (text, np.array(list(gaps), float)) for name, (text, gaps) in tests.items()}
-tests["theorem.3.2"] = (
-    "the normalised EDSFs are exactly the normalised monotone functions",
-    np.append(tests["lemma.3.10"][1], tests["theorem.3.11"][1]),
-)
-for name, (text, gaps) in tests.items():
-    chapter.judge(
-        f"edsf.{name}",
-        claim(
-            text,
-            gaps.max() < 1e-7,
-            f"{len(gaps)} cases, largest gap {gaps.max():.0e}"
-            if gaps.any()
-            else f"all {len(gaps)} cases",
-        ),
-    )
+for name, claims in tests.items():
+    chapter.judge(f"edsf.{name}", *claims)
 
 # %% [markdown]
 # ## Where each statement stops
@@ -447,7 +373,7 @@ limits = [
     (
         "Theorem 3.12",
         "concave does not mean tight",
-        f"for |S|² the EDSF gives {monotone_construction(square).as_function()(half):g} at (½, ½), where no lottery over sets beats {closure:g}",
+        f"for |S|² the EDSF gives {monotone_construction(square)(half):g} at (½, ½), where no lottery over sets beats {closure:g}",
     ),
 ]
 chapter.table(
@@ -466,12 +392,10 @@ chapter.table(
 
 # %% tags=["hide-input"]
 results = pd.DataFrame(
-    [
-        {"statement": name, "cases": len(gaps), "largest gap": gaps.max()}
-        for name, (_, gaps) in tests.items()
-    ]
+    {"statement": name, "holds": all(claim.holds for claim in claims)}
+    for name, claims in tests.items()
 )
-verified = (results["largest gap"] < 1e-7).sum()
+verified = results.holds.sum()
 chapter.finish(
     f"{verified} of {len(results)} statements pass all their cases, on functions of up to {max(f.n_items for f in monotone)} items.",
     {"verified": verified},

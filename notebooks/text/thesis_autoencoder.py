@@ -9,12 +9,13 @@
 # %% [markdown]
 # # An autoencoder of sets, with a value predictor
 #
-# Can the thesis's network rebuild sets and predict their values as well as reported? It can, given many labelled sets. Its objective,
-# though, is not submodular as printed.
+# Can the thesis's network rebuild sets and predict their values as well as reported? And is its objective submodular?
 
 # %% tags=["parameters"]
 seed = 0  # draws the objective, the data and the starting weights; 0..1e9
 device = "cpu"  # where to train
+models = 5  # training runs on the larger problem; 1..1e3
+small_models = 2  # training runs of each decoder on the smaller one; 1..1e3
 iterations = 3500  # batches of pre-training; 1..1e6
 epochs = 40  # epochs of joint training; 1..1e4
 epoch_size = 15_000  # fresh labelled sets in each epoch; 100..1e6
@@ -26,20 +27,19 @@ n_bad = 100  # items in B; 7..200
 # %% tags=["hide-input"]
 import numpy as np
 import pandas as pd
-import torch
 
-from edsf_lib import check_monotone, check_submodular
-from edsf_lib.runs.trials import run_trials
-from edsf_lib.functions.sampling import indicator, stream
-from edsf_lib.documents.thesis.objective import good_and_bad, random_good_and_bad
-from edsf_lib.documents.thesis.training import sorted_sets, thesis_run
-from edsf_lib.documents.thesis.autoencoder import SetAutoencoder
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import log_axis, panels
+from edsf_lib import Chapter, run_trials
 from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import claim, number
+from edsf_lib.documents.thesis import claims
+from edsf_lib.documents.thesis.latent import predicted_values, rebuilt_share
+from edsf_lib.documents.thesis.objective import good_and_bad
+from edsf_lib.documents.thesis.training import sorted_sets, thesis_run
+from edsf_lib.functions.sampling import indicator, stream
+from edsf_lib.report.plots import log_axis, panels
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.trials import grid
 
-chapter = Chapter("thesis_autoencoder", globals(), iterations=3500, epochs=40)
+chapter = Chapter("thesis_autoencoder", globals(), repeats=("models", "small_models"))
 
 # %% [markdown]
 # ## The objective
@@ -64,33 +64,24 @@ values = pd.DataFrame(
 chapter.table(
     values, f"The value of sets of bad items, at c = {c:g}.", "thesis.equation.4.1"
 )
-falls, rises = (
-    check(forms["as printed"]).counterexample
-    for check in (check_monotone, check_submodular)
+as_printed, mended = (
+    [claims.is_monotone(f), claims.is_submodular(f)] for f in forms.values()
 )
-sound = check_monotone(forms["repaired"]) and check_submodular(forms["repaired"])
-chapter.judge(
-    "thesis.equation.4.1",
-    claim(
-        "it is monotone",
-        not falls,
-        f"an item adds {falls['gain']:g}" if falls else "every set checked",
-    ),
-    claim(
-        "it is submodular",
-        not rises,
-        f"a gain rises from {rises['gain']:g} to {rises['should_reach']:g}"
-        if rises
-        else "every set checked",
-    ),
-    cause=f"The sign and size of the constant are wrong. The repaired form {'passes' if sound else 'fails'} both checks.",
+objective_fails = chapter.sentence(
+    "the objective",
+    not as_printed[1].holds and all(claim.holds for claim in mended),
+    "Equation 4.1 is not submodular as printed. With +5c for −10c it is monotone and submodular.",
 )
+chapter.judge("thesis.equation.4.1", *as_printed, cause=objective_fails)
 
 # %% [markdown]
 # ## The experiment
 #
 # First the [autoencoder](thesis_background.ipynb) alone learns to rebuild random sets. Then it trains together with the predictor, on cross-entropy plus twice the
 # squared error of the negated value. We score 1,000 fresh sets, and the decoder reads its own output, not the answer.
+#
+# The thesis reports one training run. We make several, each with its own objective, data and starting weights. The figures show the first, and the verdicts judge the median one.
+# On the smaller problem we train two decoders: in one, attention follows the LSTM; in the other it feeds the LSTM, as in Bahdanau et al. (2015), whom the thesis cites.
 
 # %%
 objective = {"c": c, "n_good": n_good, "n_bad": n_bad, "repaired": repaired}
@@ -102,63 +93,43 @@ settings = {
     "seed": seed,
     "device": device,
 }
-runs = run_trials(
-    thesis_run,
-    [{"n_items": 600, "k": 20, **settings}, {"n_items": 300, "k": 15, **settings}],
+cases = grid(n_items=[600], k=[20], feeds_context=[False], trial=range(models)) + grid(
+    n_items=[300], k=[15], feeds_context=[True, False], trial=range(small_models)
 )
-large, small = runs.itertuples()
+runs = run_trials(thesis_run, [case | settings for case in cases])
 
 
-@torch.no_grad()
-def examine(run, weights):
-    """For each fresh set: the share of its items rebuilt, and the error of its predicted value."""
-    f = random_good_and_bad(
-        run.n_items, rng=stream(seed, "objective", run.n_items), **objective
+def examined(run):
+    """For each of 1,000 fresh sets: the percentage of its items rebuilt, and the error of its predicted value."""
+    sets = sorted_sets(
+        1000, run.n_items, run.k, stream(seed, "test", run.n_items, run.trial)
     )
-    sets = sorted_sets(1000, run.n_items, run.k, stream(seed, "test", run.n_items))
-    model = SetAutoencoder.from_weights(weights, device)
-    code = model.encode(torch.tensor(sets, device=device))
-    accuracy = 100 * (model.decode(code).cpu().numpy() == sets).mean(1)
-    return accuracy, -model.predict(code).cpu().numpy() - f(indicator(sets, run.n_items))
+    return {
+        "before": 100 * rebuilt_share(run.pretrained, sets),
+        "after": 100 * rebuilt_share(run.trained, sets),
+        "error": predicted_values(run.trained, sets) - run.f(indicator(sets, run.n_items)),
+        "history": pd.DataFrame(run.log).set_index("epoch"),
+    }
 
 
-before = {run.n_items: examine(run, run.pretrained)[0] for run in (large, small)}
-after = {run.n_items: examine(run, run.trained) for run in (large, small)}
-
+runs = runs.join(pd.DataFrame(map(examined, runs.itertuples())))
+large, small = (runs[runs.n_items == n_items] for n_items in (600, 300))
 
 # %% tags=["hide-input"]
+appendix_b = published("thesis.appendix.B").set_index("epoch")
+UNSTATED = "The thesis does not state its data or step sizes."
+
+
 def ids(*numbers):
-    return [f"thesis.figure.{number}" for number in numbers if number]
+    return [f"thesis.figure.{number}" for number in numbers]
 
 
-def exact(accuracy):
-    return int((accuracy == 100).sum())
-
-
-def judge_accuracy(item, accuracy, needed):
-    chapter.judge(
-        item,
-        claim(
-            f"at least {needed} of 1,000 sets are rebuilt exactly",
-            exact(accuracy) >= needed,
-            f"{exact(accuracy):,}",
-        ),
-        *[
-            claim(
-                "no set is below 90%", accuracy.min() >= 90, f"lowest {accuracy.min():.0f}%"
-            )
-        ]
-        * (needed == 990),
-        cause="One wrong token can shift the rest of a sorted set.",
-    )
-
-
-def pretraining(run, *items):
+def draw_pretraining(run, *items):
     figure, (loss, rebuilt) = panels(2, height=2.6)
     loss.plot(run.losses, linewidth=0.5)
     loss.set(xlabel="iteration", ylabel="cross-entropy")
     log_axis(loss.yaxis)
-    rebuilt.plot(before[run.n_items], ".", markersize=2)
+    rebuilt.plot(run.before, ".", markersize=2)
     rebuilt.set(xlabel="fresh set", ylabel="items rebuilt, %", ylim=(-3, 103))
     chapter.figure(
         figure,
@@ -166,34 +137,17 @@ def pretraining(run, *items):
         "A falling loss curve, and the accuracy of each of 1,000 sets.",
         *items,
     )
-    last = np.mean(run.losses[-50:])
-    chapter.judge(
-        items[0],
-        claim(
-            "the loss approaches 0, taken as under 0.01",
-            last < 0.01,
-            f"it ends at {last:.1g}",
-        ),
-    )
-    judge_accuracy(items[1], before[run.n_items], 990)
 
 
-def joint_training(run, *items):
-    log, paper = (
-        pd.DataFrame(run.log).set_index("epoch"),
-        published("thesis.appendix.B").set_index("epoch"),
-    )
+def draw_joint_training(run, *items):
     figure, axes = panels(2, 2, height=2.2)
-    for ax, column, name in zip(
-        axes.flat,
-        log,
-        ("joint, training", "joint, validation", "autoencoder part", "predictor part"),
-    ):
-        ax.plot(log[column], label="ours")
-        if run is large:
-            ax.plot(paper[column], "x", color="k", label="Appendix B")
+    titles = ("joint, training", "joint, validation", "autoencoder part", "predictor part")
+    for ax, column, title in zip(axes.flat, run.history, titles):
+        ax.plot(run.history[column], label="ours")
+        if run.n_items == 600:
+            ax.plot(appendix_b[column], "x", color="k", label="Appendix B")
             axes[0, 0].legend()
-        ax.set(title=name, xlabel="epoch", ylabel="loss")
+        ax.set(title=title, xlabel="epoch", ylabel="loss")
         log_axis(ax.yaxis)
     chapter.figure(
         figure,
@@ -201,59 +155,20 @@ def joint_training(run, *items):
         "Four loss curves against the epoch.",
         *items,
     )
-    end, by_ten = log.iloc[-1], 1 - log.pp_loss.iloc[:10].iloc[-1] / log.pp_loss.iloc[0]
-    together = np.corrcoef(np.log(log.train_loss), np.log(log.val_loss))[0, 1]
-    claims = [
-        claim(
-            "the training loss ends under 0.008",
-            end.train_loss < 0.008,
-            f"{end.train_loss:.2g}",
-        ),
-        claim(
-            "the validation loss follows the training loss",
-            together > 0.9,
-            f"their logarithms correlate at {together:.2f}; it ends at {end.val_loss:.2g}",
-        ),
-        claim(
-            "the autoencoder's part stays near 0, taken as a median under 0.05",
-            log.ae_loss.median() < 0.05,
-            f"{log.ae_loss.median():.1g}",
-        ),
-        claim(
-            "the predictor converges in about 10 epochs, taken as losing 90% of its loss",
-            by_ten > 0.9,
-            f"{by_ten:.0%}",
-        ),
-    ]
-    for item, finding in zip(items, claims):
-        chapter.judge(
-            item, finding, cause="The thesis does not state its data or step sizes."
-        )
 
 
-def final_test(run, accuracy_item, error_item):
-    accuracy, error = after[run.n_items]
+def draw_final_test(run, *items):
     figure, (rebuilt, predicted) = panels(2, height=2.6)
-    rebuilt.plot(accuracy, ".", markersize=2)
+    rebuilt.plot(run.after, ".", markersize=2)
     rebuilt.set(xlabel="fresh set", ylabel="items rebuilt, %", ylim=(-3, 103))
-    predicted.plot(error, ".", markersize=2)
+    predicted.plot(run.error, ".", markersize=2)
     predicted.axhspan(-0.2, 0.15, color="grey", alpha=0.15)
     predicted.set(xlabel="fresh set", ylabel="predicted − true value")
-    caption = f"After joint training at N = {run.n_items}. The band is the range published for N = 600."
     chapter.figure(
         figure,
-        caption,
+        f"After joint training at N = {run.n_items}. The band is the range published for N = 600.",
         "The accuracy and the prediction error of each of 1,000 sets.",
-        *ids(accuracy_item, error_item),
-    )
-    if accuracy_item:
-        judge_accuracy(*ids(accuracy_item), accuracy, 995)
-    inside = (error >= -0.2) & (error <= 0.15)
-    evidence = f"{error.min():.2f} to {error.max():.2f}; {inside.sum():,} sets inside"
-    chapter.judge(
-        *ids(error_item),
-        claim("errors lie within -0.2 to 0.15", inside.all(), evidence),
-        cause="The range is set by the few rarest sets.",
+        *items,
     )
 
 
@@ -261,28 +176,66 @@ def final_test(run, accuracy_item, error_item):
 # ## 600 items, sets of 20
 
 # %% tags=["hide-input"]
-pretraining(large, *ids("4.2", "4.3"))
-joint_training(large, *ids("4.4", "4.5", "4.6", "4.7"))
-final_test(large, "4.8", "4.9")
+first = large.iloc[0]
+draw_pretraining(first, *ids("4.2", "4.3"))
+chapter.judge(
+    "thesis.figure.4.2", claims.loss_approaches_zero(large.losses), cause=UNSTATED
+)
+chapter.judge(
+    "thesis.figure.4.3",
+    claims.rebuilds_sets(large.before, "thesis.figure.4.3"),
+    claims.rebuilds_most_of_each_set(large.before),
+    cause="One wrong token can shift the rest of a sorted set.",
+)
 
-paper, log = (
-    published("thesis.appendix.B").set_index("epoch"),
-    pd.DataFrame(large.log).set_index("epoch"),
+draw_joint_training(first, *ids("4.4", "4.5", "4.6", "4.7"))
+for item, check in zip(
+    ids("4.4", "4.5", "4.6", "4.7"),
+    (
+        claims.joint_loss_ends_low,
+        claims.validation_follows_training,
+        claims.rebuilding_loss_stays_low,
+        claims.predictor_converges_early,
+    ),
+):
+    chapter.judge(item, check(large.history), cause=UNSTATED)
+
+draw_final_test(first, *ids("4.8", "4.9"))
+chapter.judge(
+    "thesis.figure.4.8",
+    claims.rebuilds_sets(large.after, "thesis.figure.4.8"),
+    cause=UNSTATED,
 )
-beside = pd.concat({"thesis": paper, "ours": log}, axis=1).dropna()
-beside = beside[[(who, column) for column in paper for who in ("thesis", "ours")]].set_axis(
-    [f"{column[:-5]}: {who}" for column in paper for who in ("thesis", "ours")], axis=1
+chapter.judge(
+    "thesis.figure.4.9",
+    claims.errors_stay_in_range(large.error),
+    cause="The range is set by the few rarest sets.",
 )
+
+beside = pd.DataFrame(
+    {
+        f"{column.removesuffix('_loss')}: {who}": log[column]
+        for column in appendix_b
+        for who, log in [("thesis", appendix_b), ("ours", first.history)]
+    }
+).dropna()
 chapter.table(
     beside.map("{:.3f}".format),
-    "The log of every epoch that is legible in the thesis: training, validation, autoencoder and predictor losses.",
+    "The log of every epoch that is legible in the thesis, beside our first run: training, validation, autoencoder and predictor losses.",
     "thesis.appendix.B",
 )
+# The control is a model that has learned nothing more since the other end of the log.
+ends = beside.index[[-1, 0]]
 chapter.judge(
     "thesis.appendix.B",
     *(
-        number(f"{name} loss at epoch {epoch}", paper[column][epoch], log[column][epoch])
-        for epoch in beside.index[[-1, 0]]
+        number(
+            f"{name} loss at epoch {epoch}",
+            appendix_b[column][epoch],
+            [log[column][epoch] for log in large.history],
+            control=[log[column][other] for log in large.history],
+        )
+        for epoch, other in (ends, ends[::-1])
         for name, column in [("validation", "val_loss"), ("training", "train_loss")]
     ),
     cause="The path depends on the step sizes and on the sets in an epoch, which the thesis does not state.",
@@ -291,36 +244,51 @@ chapter.judge(
 # %% [markdown]
 # ## 300 items, sets of 15
 #
-# The thesis gives only captions for these figures, so we hold them to the claims made for the larger problem.
+# The thesis gives only captions for these figures, so we redraw them and judge nothing. They show the decoder with Bahdanau's attention.
 
 # %% tags=["hide-input"]
-pretraining(small, *ids("A.1", "A.2"))
-joint_training(small, *ids("A.3", "A.4", "A.5", "A.6"))
-final_test(small, None, "A.8")
+first = small.iloc[0]
+draw_pretraining(first, *ids("A.1", "A.2"))
+draw_joint_training(first, *ids("A.3", "A.4", "A.5", "A.6"))
+draw_final_test(first, *ids("A.8"))
+
+summary = pd.DataFrame(
+    {
+        "N": runs.n_items,
+        "attention": runs.feeds_context.map({True: "feeds", False: "follows"}),
+        "exact, before": [(accuracy == 100).sum() for accuracy in runs.before],
+        "exact, after": [(accuracy == 100).sum() for accuracy in runs.after],
+        "joint loss": [log.train_loss.iloc[-1] for log in runs.history],
+        "largest error": [abs(error).max() for error in runs.error],
+    }
+)
+chapter.table(
+    summary,
+    "Every training run: the sets of 1,000 rebuilt exactly before and after joint training, the last training loss, and the largest error of a predicted value.",
+)
 
 # %% [markdown]
 # ## What we had to assume
 #
 # - **The objective.** The thesis gives no $c$, $|G|$ or $|B|$. We place $G$ and $B$ at random, and use the repaired equation.
-# - **Sizes and steps.** Width 64, and Adam with a step size that rises and then falls to 0. Every epoch draws fresh sets. Each size is one training run, as in the thesis.
+# - **Sizes and steps.** Width 64, and Adam with a step size that rises and then falls to 0. Every epoch draws fresh sets.
 # - **The predictor's output is linear**, since a softmax over one output is constant.
-# - **The predictor also reads the mean of the encoder's outputs**, not just its final state. The decoder copies from those outputs through attention, so the
-#   [optimiser](thesis_optimizer.ipynb) needs a gradient on them.
-# - **Attention follows the decoder's LSTM** instead of feeding it, so that all steps train in one fused call.
+# - **On the larger problem, attention follows the decoder's LSTM**, so that all steps train in one call.
 #
 # ## Things to try
 #
 # - Set `repaired` to `False`. The rare sets with six bad items then drop sharply in value: does the predictor follow?
 
 # %% tags=["hide-input"]
-accuracy, error = after[600]
+median = summary[summary.N == 600].median(numeric_only=True)
 chapter.finish(
-    f"At N = 600 it rebuilds {exact(before[600]):,} of 1,000 fresh sets exactly, and {exact(accuracy):,} after joint training (published: 990 and 995). "
-    f"The joint loss ends at {log.train_loss.iloc[-1]:.4f}, and prediction errors run from {error.min():.2f} to {error.max():.2f}, after {epochs * epoch_size:,} labelled sets.",
+    f"At N = 600 the median of {models} runs rebuilds {median['exact, before']:,.0f} of 1,000 fresh sets exactly, and {median['exact, after']:,.0f} after joint training (published: 990 and 995). "
+    f"Its joint loss ends at {median['joint loss']:.4f}, and no predicted value errs by more than {median['largest error']:.2f}, after {epochs * epoch_size:,} labelled sets. {objective_fails}",
     {
-        "exact_before": exact(before[600]),
-        "exact_after": exact(accuracy),
-        "joint_loss": log.train_loss.iloc[-1],
+        "exact_before": median["exact, before"],
+        "exact_after": median["exact, after"],
+        "joint_loss": median["joint loss"],
     },
-    runs=runs[["n_items", "k", "log", "seconds"]],
+    runs=summary.join(runs[["trial", "seconds"]]),
+    first_log=large.history.iloc[0].reset_index(),
 )

@@ -23,16 +23,22 @@ import numpy as np
 import pandas as pd
 import torch
 
-from edsf_lib import Coverage, SetFunction, check_monotone, check_submodular, select
-from edsf_lib.functions.coverage import random_coverage
+from edsf_lib import (
+    Chapter,
+    Coverage,
+    SetFunction,
+    check_monotone,
+    check_submodular,
+    select,
+)
+from edsf_lib.documents.tasks import random_coverage
+from edsf_lib.documents.thesis import claims
+from edsf_lib.documents.thesis.from_samples import optimise_from_samples
 from edsf_lib.functions.sampling import all_sets, stream
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.diagrams import diagram
 from edsf_lib.report.plots import panels
-from edsf_lib.report.verdicts import claim
-from edsf_lib.documents.thesis.from_samples import optimise_from_samples
 
-chapter = Chapter("thesis_background", globals(), cases=20)
+chapter = Chapter("thesis_background", globals(), repeats=("cases",))
 rng = stream(seed, "background")
 
 
@@ -239,16 +245,6 @@ chapter.table(
     "Batches and epochs.",
     "thesis.table.4.1",
 )
-epoch = list(torch.utils.data.DataLoader(range(1000), batch_size=100, shuffle=True))
-once = sorted(torch.cat(epoch).tolist()) == list(range(1000))
-chapter.judge(
-    "thesis.table.4.1",
-    claim(
-        "an epoch's batches hold each example once",
-        once,
-        f"torch makes {len(epoch)} batches of 1,000 examples",
-    ),
-)
 
 # %% [markdown]
 # ## Checking the statements
@@ -274,7 +270,7 @@ def climbed(f):
 def from_samples(f):
     c = 1 - min((f(np.ones(8)) - f(1 - np.eye(8))) / f(np.eye(8)))
     value = np.mean([f(optimise_from_samples(sets, f(sets), k, c, rng)) for _ in range(50)])
-    return value / select(f, k).value - (1 - c) / (1 + c - c**2)
+    return {"from samples": value / select(f, k).value, "curvature": c}
 
 
 # Each item also covers an element of its own, which keeps the curvature below 1.
@@ -285,33 +281,16 @@ functions = [
     )
     for _ in range(cases)
 ]
-results = pd.DataFrame(
-    {"multilinear": map(climbed, functions), "margin": map(from_samples, functions)}
-)
+results = pd.DataFrame({"multilinear": climbed(f)} | from_samples(f) for f in functions)
 
 # %% tags=["hide-input"]
 worst = results.min()
 chapter.judge(
     "thesis.text.known-guarantees",
-    claim(
-        "the multilinear route keeps 1 - 1/e",
-        worst.multilinear >= 1 - 1 / np.e,
-        f"at least {worst.multilinear:.0%} in {cases} cases",
-    ),
-    claim(
-        "optimisation from samples meets its ratio",
-        worst.margin >= 0,
-        f"by at least {100 * worst.margin:.0f} points",
-    ),
+    claims.keeps_multilinear_ratio(results.multilinear),
+    claims.keeps_sampling_ratio(results["from samples"], results.curvature),
 )
-chapter.judge(
-    "thesis.text.search-space",
-    claim(
-        "about 10^37 sets have 20 of 600 items",
-        round(np.log10(float(comb(600, 20)))) == 37,
-        f"{comb(600, 20):.2e}",
-    ),
-)
+chapter.judge("thesis.text.search-space", claims.has_stated_search_space(comb(600, 20)))
 
 
 def by_unions(f):
@@ -357,7 +336,11 @@ remarks = [
     ),
     (
         "A sensor adds at most as much to the smaller set.",
-        f"The sign is reversed: one adds {early:g} to two sensors and {late:g} to three.",
+        chapter.sentence(
+            "the sensors",
+            early > late,
+            f"The sign is reversed: one adds {early:g} to two sensors and {late:g} to three.",
+        ),
     ),
     (
         "Monotone means f(S) ≤ f(N) for all S.",
@@ -372,11 +355,11 @@ chapter.table(
 # %% [markdown]
 # ## What we had to assume
 #
-# The figures are redrawn from the text's descriptions. The thesis's Figure 2.5 may feed attention into the decoder's LSTM; ours applies it afterwards, for the reason given in [the autoencoder chapter](thesis_autoencoder.ipynb).
+# The figures are redrawn from the text's descriptions. Our Figure 2.5 applies attention after the decoder's LSTM. The thesis's may feed it into the LSTM, so [the autoencoder chapter](thesis_autoencoder.ipynb) trains both kinds.
 
 # %% tags=["hide-input"]
 chapter.finish(
     f"In {cases} small cases the multilinear route keeps at least {worst.multilinear:.0%} of the optimum. There are {comb(600, 20):.1e} sets to search in the thesis's problem.",
-    {"multilinear_ratio": worst.multilinear, "samples_margin": worst.margin},
+    {"multilinear_ratio": worst.multilinear, "samples_ratio": worst["from samples"]},
     guarantees=results,
 )

@@ -9,12 +9,13 @@
 # %% [markdown]
 # # Optimising in the latent space
 #
-# Does moving a set's code uphill give a better set? Somewhat, until the decoder starts to repeat items. The thesis's own ideas for future work
-# do much better: decoding that must stay feasible, and above all a concave model that ignores order.
+# Does moving a set's code uphill give a better set, as the thesis reports? And do its ideas for future work do better?
 
 # %% tags=["parameters"]
 seed = 0  # draws the objective, the data and the starting weights; 0..1e9
 device = "cpu"  # where to train
+models = 5  # training runs on the larger problem; 1..1e3
+small_models = 2  # training runs of each decoder on the smaller one; 1..1e3
 iterations = 3500  # batches of pre-training; 1..1e6
 epochs = 40  # epochs of joint training; 1..1e4
 epoch_size = 15_000  # fresh labelled sets in each epoch; 100..1e6
@@ -22,44 +23,58 @@ repaired = True  # Equation 4.1 as repaired, or as printed
 c = 0.5  # its curvature; 0..1
 n_good = 20  # items in G; 1..100
 n_bad = 100  # items in B; 7..200
-step_sizes = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0, 15.0, 30.0]  # lengths; 0..1e6
+step_sizes = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4]  # total lengths; 0..1e6
 trials = 10  # seeds in the comparison on Equation 4.1; 1..1e4
-sample_counts = [200, 400, 800, 2000]  # labelled sets in that comparison; 50..1e5
-hard_trials = 5  # seeds on each harder target; 1..1e4
+sample_counts = [200, 800]  # labelled sets in that comparison; 50..1e5
+hard_trials = 3  # seeds on each harder target; 1..1e4
 hard_samples = 2000  # labelled sets for those; 50..1e5
+rounds = 300  # of Q-learning, with 32 episodes each; 1..1e6
 
 # %% tags=["hide-input"]
+from functools import partial
 from time import process_time
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 
-from edsf_lib import EDSFRegressor, select
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import cut_function, random_coverage
-from edsf_lib.functions.sampling import indicator, random_sets, stream
-from edsf_lib.documents.thesis.objective import random_good_and_bad
+from edsf_lib import Chapter, EDSFRegressor, run_trials, select
 from edsf_lib.documents.baselines.classical import fit_ridge
-from edsf_lib.documents.thesis.training import sorted_sets, thesis_run, train_jointly
-from edsf_lib.documents.thesis.autoencoder import SetAutoencoder
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
 from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import claim, number, spread
-from edsf_lib.documents.thesis.from_samples import latent_step, optimise_from_samples
+from edsf_lib.documents.tasks import random_coverage, random_cut
+from edsf_lib.documents.thesis.claims import every_set_improves
+from edsf_lib.documents.thesis.from_samples import optimise_from_samples
+from edsf_lib.documents.thesis.latent import (
+    best_length,
+    decoded_counts,
+    move_code,
+    predicted_values,
+)
+from edsf_lib.documents.thesis.objective import random_good_and_bad
+from edsf_lib.documents.thesis.q_learning import q_learning
+from edsf_lib.documents.thesis.training import sorted_sets, thesis_run, train_jointly
+from edsf_lib.functions.sampling import indicator, random_sets, stream
+from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread, surely_below
+from edsf_lib.runs.trials import grid
 
 chapter = Chapter(
-    "thesis_optimizer", globals(), iterations=3500, epochs=40, trials=10, hard_trials=5
+    "thesis_optimizer",
+    globals(),
+    repeats=("models", "small_models", "trials", "hard_trials"),
 )
 
 # %% [markdown]
 # ## The idea
 #
-# Encode a set as $z$, step to $z' = z - \eta \nabla_z \hat f(z)$, where $\hat f$ predicts the negated value, and decode $z'$. We always score the result
-# with the true function, counting a repeated item once: a decoder that writes 3, 7, 7 has made the set $\{3, 7\}$.
+# Encode a set as $z$, step to $z' = z - \eta \nabla_z \hat f(z)$, where $\hat f$ predicts the negated value, and decode $z'$. The thesis moves the encoder's
+# final state. It takes the gradient "at each step" and speaks of a "total step size", so we judge 50 small steps, and show one long step beside them.
 #
-# The models are those of [the autoencoder chapter](thesis_autoencoder.ipynb). They come from the cache, or are trained here if it is empty.
+# Through attention the decoder also reads the encoder's output at every item, its *memory*, which the thesis leaves in place. **Our variant** trains a
+# predictor that reads the memory too, and moves both. **Feasible decoding**, which the thesis proposes, bars the items already written.
+#
+# A decoded set is *valid* if it has $k$ different items. We score every result with the true function, counting a repeated item once: a decoder that writes 3, 7, 7 has made
+# the set $\{3, 7\}$. The models are those of [the autoencoder chapter](thesis_autoencoder.ipynb). They come from the cache, or are trained here if it is empty.
 
 # %%
 objective = {"c": c, "n_good": n_good, "n_bad": n_bad, "repaired": repaired}
@@ -71,272 +86,287 @@ settings = {
     "seed": seed,
     "device": device,
 }
-runs = run_trials(
-    thesis_run,
-    [{"n_items": 600, "k": 20, **settings}, {"n_items": 300, "k": 15, **settings}],
+cases = grid(n_items=[600], k=[20], feeds_context=[False], trial=range(models)) + grid(
+    n_items=[300], k=[15], feeds_context=[True, False], trial=range(small_models)
 )
-large, small = runs.itertuples()
-VARIANTS = {
-    "thesis's method": {},
-    "feasible decoding": {"feasible": True},
-    "state moved alone": {"move_outputs": False},
+trained = run_trials(thesis_run, [case | settings for case in cases])
+
+THESIS, FEASIBLE = "thesis, 50 steps", "ours, feasible"
+VARIANTS = {  # the model, the number of steps, and whether decoding must be feasible
+    THESIS: ("trained", 50, False),
+    "thesis, one step": ("trained", 1, False),
+    "ours": ("ours", 1, False),
+    FEASIBLE: ("ours", 1, True),
 }
 
 
-def outcomes(run, purpose, steps):
-    """The true value of 1,000 random sets, before and after each kind and length of step."""
-    f = random_good_and_bad(
-        run.n_items, rng=stream(seed, "objective", run.n_items), **objective
-    )
-    sets = sorted_sets(1000, run.n_items, run.k, stream(seed, purpose, run.n_items))
-    model, before, tables = (
-        SetAutoencoder.from_weights(run.trained, device),
-        f(indicator(sets, run.n_items)),
-        [],
-    )
-    for case in grid(variant=VARIANTS, step=steps):
-        rows = latent_step(model, sets, case["step"], **VARIANTS[case["variant"]])
-        tables.append(
-            pd.DataFrame(
-                case
-                | {
-                    "before": before,
-                    "after": f(rows),
-                    "infeasible": 100.0 * (rows.sum(1) < run.k),
-                }
-            )
-        )
-    return pd.concat(tables)
+def moved(model, sets, length, variant):
+    """How often each item is written, after the codes of `sets` have moved."""
+    _, steps, feasible = VARIANTS[variant]
+    return decoded_counts(model, move_code(model, sets, length, steps), feasible)
 
 
-sweeps = {run.n_items: outcomes(run, "validation", step_sizes) for run in (large, small)}
-chosen = (
-    sweeps[600].groupby(["variant", "step"]).after.mean().unstack().idxmax(axis=1)
-)  # chosen on other sets than we report
-tested = outcomes(large, "test", set(chosen))
-tested = {
-    variant: tested[(tested.variant == variant) & (tested.step == step)]
-    for variant, step in chosen.items()
-}
+def optimise(model, f, variant, k, trial):
+    """Choose the length on 1,000 validation sets, and apply it to 1,000 others."""
+    rng = stream(seed, "latent", f.n_items, trial)
+    validation, test = (sorted_sets(1000, f.n_items, k, rng) for _ in range(2))
+
+    def outcome(sets, length):
+        counts = moved(model, sets, length, variant)
+        written = np.minimum(counts, 1)
+        return {
+            "before": f(indicator(sets, f.n_items)),
+            "after": f(written),
+            "counting repeats": f(counts),
+            "valid": 100.0 * (written.sum(1) == k),
+        }
+
+    curve = pd.DataFrame(
+        {length: pd.DataFrame(outcome(validation, length)).mean() for length in step_sizes}
+    ).T
+    length = best_length(curve.after.to_dict(), curve.before.iloc[0])
+    return {"curve": curve, "length": length} | outcome(test, length)
+
+
+planned = [(run, variant) for run in trained.itertuples() for variant in VARIANTS]
+outcomes = run_trials(
+    optimise,
+    [
+        {"model": getattr(run, VARIANTS[variant][0]), "f": run.f, "variant": variant}
+        | {"k": run.k, "trial": run.trial}
+        for run, variant in planned
+    ],
+)
+outcomes["problem"] = [
+    f"N = {run.n_items}" + ", Bahdanau" * run.feeds_context for run, _ in planned
+]
 
 # %% [markdown]
 # ## The thesis's results
 
 # %% tags=["hide-input"]
-thesis = tested["thesis's method"]
+large = dict(list(outcomes[outcomes.problem == "N = 600"].groupby("variant")))
+thesis = large[THESIS]
 figure, ax = panels(height=2.8)
-ax.plot(thesis.before[:20], "k.-", label="before")
-for variant, marker in zip(list(VARIANTS)[:2], "os"):
-    ax.plot(
-        tested[variant].after[:20],
-        marker=marker,
-        label=f"{variant}, step {chosen[variant]:g}",
-    )
+ax.plot(thesis.before.iloc[0][:20], "k.-", label="before")
+for variant, marker in [(THESIS, "o"), ("ours", "s"), (FEASIBLE, "^")]:
+    ax.plot(large[variant].after.iloc[0][:20], marker, label=variant, fillstyle="none")
 ax.set(xlabel="test set", ylabel="true value", xticks=range(0, 20, 2))
 legend_below(figure)
 chapter.figure(
     figure,
-    "The first 20 test sets, before and after the step.",
-    "Values of twenty sets before the step, and after it with each kind of decoding.",
+    "The first 20 test sets of the first training run, before and after their codes move.",
+    "Values of twenty sets before the step, and after it with three methods.",
     "thesis.figure.4.10",
 )
-improved = (thesis.after > thesis.before)[:20].sum()
-feasibly = (tested["feasible decoding"].after > thesis.before)[:20].sum()
+outcomes["mean gain"] = [(o.after - o.before).mean() for o in outcomes.itertuples()]
+gains = outcomes.groupby(["problem", "variant"], sort=False)["mean gain"]
+state_gain = (
+    outcomes[outcomes.variant.str.startswith("thesis")]
+    .groupby("problem")["mean gain"]
+    .max()
+)
+memory_gain = gains.mean()["N = 600", FEASIBLE]
+state_is_idle = chapter.sentence(
+    "moving the state",
+    state_gain.max() < 0.1 * memory_gain,
+    f"Moving the state alone, as the thesis describes, gains at most {state_gain.max():.2f} on average in any run, with either kind of attention.",
+)
+before, after = (np.stack(thesis[column]) for column in ("before", "after"))
 chapter.judge(
     "thesis.figure.4.10",
-    claim(
-        "the two curves never touch",
-        improved == 20,
-        f"{improved} of 20 sets improve, and {feasibly} with feasible decoding",
-    ),
-    cause="A step long enough to change every set also makes the decoder repeat items. The thesis does not say how it scored repeats.",
+    every_set_improves(before[:, :20], after[:, :20]),
+    cause=state_is_idle,
 )
 
-best, paper = thesis.before.argmax(), published("thesis.text.best-sample")
+for column in ("before", "after", "counting repeats"):
+    outcomes[f"best set, {column}"] = [
+        row[column][row.before.argmax()] for _, row in outcomes.iterrows()
+    ]
+outcomes["valid, %"] = outcomes.valid.map(np.mean)
+large = dict(list(outcomes[outcomes.problem == "N = 600"].groupby("variant", sort=False)))
+shown = ["mean gain", "valid, %", "best set, after", "best set, counting repeats"]
 table = pd.DataFrame(
-    {
-        variant: {
-            "step": chosen[variant],
-            "that set, after": t.after[best],
-            "mean, after": t.after.mean(),
-            "infeasible %": t.infeasible.mean(),
-        }
-        for variant, t in tested.items()
-    }
-).T.rename_axis("variant")
-caption = f"Before the step, the best of the 1,000 test sets is worth {thesis.before[best]:g} and the mean {thesis.before.mean():.2f}."
-chapter.table(table, caption, "thesis.text.best-sample")
+    {variant: rows[shown].agg(spread) for variant, rows in large.items()}
+).T
+table.insert(0, "median length", [rows.length.median() for rows in large.values()])
+best_before, best_after = (
+    large[THESIS][f"best set, {when}"] for when in ("before", "after")
+)
+chapter.table(
+    table.rename_axis("method"),
+    f"N = 600: mean and 95% interval over {models} training runs. Before the step, the best of the 1,000 test sets is worth {spread(best_before)}, and the average one {before.mean():.2f}. "
+    "The last column pays for an item each time that it is written.",
+    "thesis.text.best-sample",
+)
+paper = published("thesis.text.best-sample")
 chapter.judge(
     "thesis.text.best-sample",
-    number("before", paper["before"], thesis.before[best], "quantity"),
-    number("after", paper["after"], thesis.after[best], "quantity"),
+    number("after", paper["after"], best_after, "quantity", control=best_before),
     number(
         "gain",
         paper["after"] - paper["before"],
-        thesis.after[best] - thesis.before[best],
+        best_after - best_before,
         "quantity",
+        control=0,
     ),
-    cause="Nearly every decoded set repeats items, which can cost more than the step gains. The thesis states neither its step nor how it scored repeats.",
+    cause="The thesis states neither its objective's constants, nor its step, nor how it scored repeated items.",
 )
 
-figure, axes = panels(2, 2, height=2.3)
-for (value, infeasible), (n_items, sweep) in zip(axes, reversed(sweeps.items())):
+# %% [markdown]
+# ## The length of the step, and the kind of attention
+#
+# The thesis cites Bahdanau's attention, whose result feeds the decoder's LSTM. On the larger problem ours follows the LSTM. That could make the state matter less than it
+# did in the thesis, so on the smaller problem we try both.
+
+# %% tags=["hide-input"]
+curves = pd.concat(
+    row.curve.rename_axis("step")
+    .reset_index()
+    .assign(problem=row.problem, variant=row.variant)
+    for row in outcomes.itertuples()
+)
+figure, axes = panels(2, 3, height=2.1)
+for (value, valid), (problem, curve) in zip(axes, curves.groupby("problem", sort=False)):
     for ax, column, label in [
         (value, "after", "mean true value"),
-        (infeasible, "infeasible", "infeasible sets, %"),
+        (valid, "valid", "valid sets, %"),
     ]:
-        mean_lines(ax, sweep, "step", column, "variant")
-        ax.set(title=f"N = {n_items}", xlabel="step size", ylabel=label)
+        mean_lines(ax, curve, "step", column, "variant")
+        ax.set(title=problem, xlabel="total length of the steps", ylabel=label)
         log_axis(ax.xaxis)
 legend_below(figure)
 chapter.figure(
     figure,
-    "The step-size sweep, on 1,000 validation sets.",
-    "Mean value and share of infeasible sets against the step size, at both problem sizes.",
+    "Each length on 1,000 validation sets, over the training runs.",
+    "Mean value and share of valid sets against the length of the step, for three problems and four methods.",
     "thesis.figure.A.7",
 )
-curve, start = (
-    sweeps[300]
-    .query('variant == "thesis\'s method"')
-    .groupby("step")[["after", "infeasible"]]
-    .mean(),
-    sweeps[300].before.mean(),
+chapter.table(
+    gains.agg(spread).unstack("problem", sort=False),
+    f"The mean gain on the test sets, over {models} training runs at N = 600 and {small_models} at N = 300.",
 )
-chapter.judge(
-    "thesis.figure.A.7",
-    claim(
-        "some step improves the sets",
-        curve.after.max() > start,
-        f"from {start:.2f} to {curve.after.max():.2f} on average",
-    ),
-    claim(
-        "long steps give repeated items",
-        curve.infeasible.iloc[-1] > 50,
-        f"{curve.infeasible.iloc[-1]:.0f}% of sets at step {curve.index[-1]:g}",
-    ),
+useful = outcomes[outcomes["mean gain"] > 0.1 * memory_gain]
+chapter.say(
+    chapter.sentence(
+        "the grid of lengths",
+        useful.length.between(min(step_sizes), max(step_sizes), inclusive="neither").all(),
+        "Each run takes the shortest length that brings 95% of its best gain on the validation sets. "
+        f"Wherever a method gains, that lies inside the grid: from {useful.length.min():g} to {useful.length.max():g}.",
+    )
 )
 
 # %% [markdown]
 # ## The thesis's future work
 #
-# The model above saw hundreds of thousands of labelled sets. Now every method gets the same small number, with $N = 600$ and $k = 20$.
+# The models above saw hundreds of thousands of labelled sets. Now every method gets the same small number, with $N = 600$ and $k = 20$.
 #
-# - The **thesis's method** starts from the pre-trained autoencoder, trains jointly on the samples, and moves the best one. We favour it by trying every step size and
+# - The **thesis's method** and **our variant** with feasible decoding start from the pre-trained autoencoder, train jointly on the samples, and move the best one. We favour them by trying every length and
 #   keeping the best *true* value.
-# - **Feasible decoding** does the same, but bars the items already written.
+# - **Q-learning**, which the thesis proposes, builds a set item by item. A state is a partial set, and an action's reward is the gain of the thesis's predictor, trained on the same samples.
 # - **Optimisation from samples** (Balkanski et al., 2016) ranks items by the mean of the samples that hold them. It gets half its samples at size $k - 1$, as it requires.
 # - **Linear regression** takes the top $k$ items of a ridge fit.
-# - **Our surrogate** is the default `EDSFRegressor`, maximised by `select`.
+# - **Our surrogate** is the default `EDSFRegressor`, maximised by `select`. It is concave and ignores order, which covers the thesis's other two proposals.
+#
+# Two references read the true function: greedy, and Q-learning on true rewards, which shows how much of Q-learning's loss is the predictor's.
 
 # %%
 TARGETS = {
     "Equation 4.1": lambda rng: random_good_and_bad(600, rng=rng, **objective),
-    "coverage": lambda rng: random_coverage(600, 300, 0.03, rng),
-    "cut": lambda rng: cut_function(nx.gnp_random_graph(600, 0.03, seed=rng)),
+    "coverage": partial(random_coverage, 600, 300, 0.03),
+    "cut": partial(random_cut, 600, 0.03),
 }
-pretrained = large.pretrained
+pretrained = trained.pretrained[0]
 
 
-def compare(target, samples, trial):
+def from_few_samples(target, samples, trial):
     rng = stream(seed, target, samples, trial)
     f, sets = TARGETS[target](rng), sorted_sets(samples, 600, 20, rng)
     X = indicator(sets, 600)
     y, rows, clock = f(X), [], process_time()
 
-    def record(method, value, shared=0.0):
+    def worth(members):
+        return f(indicator(members, 600))
+
+    def record(method, value, training=0.0):
         nonlocal clock
         rows.append(
-            {"method": method, "value": value, "time": process_time() - clock + shared}
+            {"method": method, "value": value, "time": process_time() - clock + training}
         )
         clock = process_time()
 
-    record("best sample", y.max())
-    model, scaled = (
-        SetAutoencoder.from_weights(pretrained, device),
-        (y - y.mean()) / y.std(),
-    )
-    train_jointly(model, [(sets, scaled)] * epochs, (sets[:10], scaled[:10]), rng)
-    training, clock = process_time() - clock, process_time()
-    for method in list(VARIANTS)[:2]:
-        moved = [
-            latent_step(model, sets[[y.argmax()]], step, **VARIANTS[method])
-            for step in [0, *step_sizes, 100]
+    def train(reads_memory):
+        scaled = (y - y.mean()) / y.std()
+        data, held = [(sets, scaled)] * epochs, (sets[:10], scaled[:10])
+        return train_jointly(pretrained, data, held, rng, reads_memory)[0]
+
+    def best_move(model, variant):
+        counts = [
+            moved(model, sets[[y.argmax()]], length, variant) for length in [0, *step_sizes]
         ]
-        record(method, f(np.array(moved)).max(), training)
+        return f(np.minimum(counts, 1)).max()
+
+    record("best sample", y.max())
+    model = train(reads_memory=False)
+    record("thesis's method", best_move(model, THESIS))
+    policy = q_learning(partial(predicted_values, model), 600, 20, rng, rounds)
+    record("Q-learning", worth(policy), training=rows[-1]["time"])
+    record("our variant, feasible", best_move(train(reads_memory=True), FEASIBLE))
     mixed = np.vstack([X[::2], random_sets(samples // 2, 600, rng, size=19)])
-    record(
-        "from samples",
-        f(
-            optimise_from_samples(
-                mixed, f(mixed), 20, c if target == "Equation 4.1" else 0, rng
-            )
-        ),
-    )
-    record(
-        "linear regression",
-        f(indicator(np.argsort(-fit_ridge(X, y)(np.eye(600)))[:20], 600)),
-    )
-    record(
-        "our surrogate",
-        f(
-            indicator(
-                select(
-                    EDSFRegressor(random_state=trial).fit(X, y), 20, method="search"
-                ).items,
-                600,
-            )
-        ),
-    )
+    curvature = c if target == "Equation 4.1" else 0
+    record("from samples", f(optimise_from_samples(mixed, f(mixed), 20, curvature, rng)))
+    record("linear regression", worth(np.argsort(-fit_ridge(X, y)(np.eye(600)))[:20]))
+    surrogate = EDSFRegressor(random_state=trial).fit(X, y)
+    record("our surrogate", worth(select(surrogate, 20, method="search").items))
+    record("Q-learning, true rewards", worth(q_learning(worth, 600, 20, rng, rounds)))
     record("greedy, true function", select(f, 20, method="greedy").value)
     return rows
 
 
 easy = run_trials(
-    compare, grid(target=["Equation 4.1"], samples=sample_counts, trial=range(trials))
+    from_few_samples,
+    grid(target=["Equation 4.1"], samples=sample_counts, trial=range(trials)),
 )
 hard = run_trials(
-    compare,
+    from_few_samples,
     grid(target=["coverage", "cut"], samples=[hard_samples], trial=range(hard_trials)),
 )
 
 # %% tags=["hide-input"]
-figure, ax = panels(height=3.4)
-mean_lines(ax, easy, "samples", "value", "method")
-ax.set(xlabel="labelled sets", ylabel="true value of the set found")
-log_axis(ax.xaxis, sample_counts)
-legend_below(figure)
-chapter.figure(
-    figure,
-    f"Equation 4.1: mean and 95% interval over {trials} seeds.",
-    "The value reached by seven methods against the number of samples.",
-)
-
-focus = min(sample_counts, key=lambda count: abs(count - 800))
+most = max(sample_counts)
 optimum = select(TARGETS["Equation 4.1"](stream(seed)), 20).value
-at_focus = easy[easy.samples == focus].groupby("method", sort=False)
-summary = pd.DataFrame(
-    {
-        "value": at_focus.value.agg(spread),
-        "seeds at the optimum": at_focus.value.agg(lambda v: (v > optimum - 1e-6).sum()),
-        "seconds": at_focus.time.mean(),
-    }
+at_most = easy[easy.samples == most].groupby("method", sort=False)
+summary = easy.pivot_table("value", "method", "samples", aggfunc=spread, sort=False)
+summary = summary.rename(columns="{} samples".format).assign(
+    optimal=at_most.value.agg(lambda values: (values > optimum - 1e-6).sum()),
+    seconds=at_most.time.mean(),
 )
 chapter.table(
     summary,
-    f"With {focus} samples. The optimum is {optimum:g}. The two recurrent methods also need {large.pretraining_time:.0f} s of pre-training, once.",
+    f"Equation 4.1: the true value found, as mean and 95% interval over {trials} seeds. The last columns are for {most} samples: "
+    f"the seeds that reach the optimum of {optimum:g}, and the time, pre-training aside.",
 )
 chapter.table(
     hard.pivot_table("value", "method", "target", aggfunc=spread, sort=False),
     f"Harder targets, from {hard_samples:,} samples, over {hard_trials} seeds. Their curvature is too high for a guarantee, so optimisation from samples just returns its ranking.",
 )
+value = dict(list(at_most.value))
+chapter.say(
+    chapter.sentence(
+        "Q-learning",
+        surely_below(value["Q-learning"], value["Q-learning, true rewards"]),
+        f"Q-learning is held back by the predictor: from {most} samples it reaches {value['Q-learning'].mean():.1f}, "
+        f"and on true rewards {value['Q-learning, true rewards'].mean():.1f}.",
+    )
+)
 
 # %% [markdown]
-# Random sets of 20 among 600 items overlap little, so on the harder targets the samples say little beyond each item's own worth. Linear regression is then a strong baseline.
+# Random sets of 20 among 600 items overlap little, so on the harder targets the samples say little beyond each item's own worth.
 #
 # ## What we had to assume
 #
-# The thesis speaks of a gradient in the predictor's parameters, but only a gradient in the code can change a set. It moves just the final state. With attention
-# the decoder mostly copies from the encoder's outputs, so we move those too, and show the state alone beside it. We take one step, of the length that does best on validation sets. The fate of one set is noisy, so the means are the better guide.
+# The thesis speaks of a gradient in the predictor's parameters, but only a gradient in the code can change a set. It gives no number of steps and no length.
+# It only names Q-learning, so the Q-network and its settings are ours.
 #
 # ## Things to try
 #
@@ -344,15 +374,23 @@ chapter.table(
 
 # %% tags=["hide-input"]
 ours, theirs = summary.loc["our surrogate"], summary.loc["thesis's method"]
+surrogate = chapter.sentence(
+    "our surrogate",
+    surely_below(value["thesis's method"], value["our surrogate"]),
+    f"From {most} samples our surrogate does better than the thesis's method: it finds the optimum of {optimum:g} in {ours.optimal} of {trials} seeds, "
+    f"where that method reaches {value['''thesis's method'''].mean():.1f}.",
+)
 chapter.finish(
-    f"The thesis's step takes the best test set from {thesis.before[best]:g} to {thesis.after[best]:g} (published: 8.5 to 11.5), or to "
-    f"{tested['feasible decoding'].after[best]:g} with feasible decoding. The mean rises from {thesis.before.mean():.1f} to {thesis.after.mean():.1f}, and the optimum is {optimum:g}. From {focus} samples our surrogate finds it in "
-    f"{ours['seeds at the optimum']} of {trials} seeds, in {ours.seconds:.1f} s; the thesis's method reaches {theirs.value} in {theirs.seconds:.0f} s.",
+    f"{state_is_idle} The best test set goes from {best_before.mean():.1f} to {best_after.mean():.1f} (published: {paper['before']} to {paper['after']}), and to "
+    f"{large[FEASIBLE]['best set, after'].mean():.1f} with our variant and feasible decoding. {surrogate}",
     {
-        "best_after": thesis.after[best],
-        "optimal_percent": 100 * ours["seeds at the optimum"] / trials,
+        "best_after": best_after.mean(),
+        "optimal_percent": 100 * ours.optimal / trials,
         "speedup": theirs.seconds / ours.seconds,
     },
+    outcomes=outcomes[
+        ["problem", "variant", "trial", "length", "best set, before", *shown, "seconds"]
+    ],
     easy=easy,
     hard=hard,
 )

@@ -9,15 +9,15 @@
 # %% [markdown]
 # # Sharing items among bidders
 #
-# Do learned EDSFs lead to better allocations than learned DSFs or a plain network, as Tables 4 to 8 report? On the same instances, a properly
-# trained DSF does about as well as they do. They beat the plain network on the two larger universes, and lose to it on the smallest.
+# Do learned EDSFs lead to better allocations than learned DSFs or a plain network, as Tables 4 to 8 report?
 
 # %% tags=["parameters"]
 seed = 0  # draws every bidder, data set, starting point and rounding; 0..1e9
 device = "cpu"  # where to train
 steps = 10_000  # Adam steps in each fit; 5..1e6
 ascent_steps = 5000  # steps of Algorithm 1; 1..1e6
-instances = 30  # auctions for each universe; 1..1e4
+instances = 40  # auctions in each setting; 1..1e4
+plain_instances = 15  # at most this many for the plain network, which is slow; 1..1e4
 samples = 64  # labelled sets from each bidder; 5..1e5
 universes = [50, 500, 1000]  # numbers of elements; 5..1e5
 
@@ -25,22 +25,22 @@ universes = [50, 500, 1000]  # numbers of elements; 5..1e5
 import numpy as np
 import pandas as pd
 
-from edsf_lib import Coverage, allocate
-from edsf_lib.runs.trials import grid, run_trials
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.functions.sampling import indicator, random_sets, stream
-from edsf_lib.documents.baselines.training import fit_module
-from edsf_lib.documents.paper.recipe import fit_recipe
-from edsf_lib.documents.paper.scoring import SIMPLE
+from edsf_lib import Chapter, Coverage, allocate, run_trials
 from edsf_lib.documents.baselines.networks import MLP
-from edsf_lib.report.chapter import Chapter
-from edsf_lib.report.plots import legend_below, panels
-from edsf_lib.documents.published import published
-from edsf_lib.report.verdicts import number, spread
-from edsf_lib.solvers.allocation import welfare
+from edsf_lib.documents.baselines.simple import fit_size_only
+from edsf_lib.documents.baselines.training import differentiable
 from edsf_lib.documents.paper.continuous import gradient_ascent, round_shares
+from edsf_lib.documents.paper.recipe import fit_recipe, train_module
+from edsf_lib.documents.published import published
+from edsf_lib.documents.seeding import seeded_torch
+from edsf_lib.documents.tasks import random_coverage
+from edsf_lib.functions.sampling import indicator, random_sets, stream
+from edsf_lib.report.plots import legend_below, panels
+from edsf_lib.report.verdicts import number
+from edsf_lib.runs.intervals import spread, surely_below
+from edsf_lib.solvers.allocation import welfare
 
-chapter = Chapter("welfare", globals(), steps=10_000, ascent_steps=5000, instances=30)
+chapter = Chapter("welfare", globals(), repeats=("instances", "plain_instances"))
 
 # %% [markdown]
 # ## The idea
@@ -58,62 +58,92 @@ chapter.say(f"Counting from 0, Ann gets item {ann} and Bob item {bob}, for {deal
 # The paper learns each $v_b$ from samples. Its Algorithm 1 lets bidders hold fractions of items, climbs the learned
 # welfare by projected gradient steps, and then gives each item to a bidder drawn by those fractions.
 #
-# ## The experiment
+# ## The settings
 #
-# Three bidders have coverage functions of 8 items, with $p$ = 0.1, 0.3 and 0.5. All methods meet the same auctions, and
-# every allocation is scored by the true functions. For each learned model we record four of them: the model's exact optimum; the
-# fractions given to their largest holder; one random rounding, as in the paper; and the mean of many.
+# Three bidders have coverage functions of 8 items. The text gives them the densities 0.1, 0.3 and 0.5 throughout, and names no caps.
+# The authors' repository has these files, under `notebooks/`:
+#
+# | our name | judges | densities | caps | source |
+# |---|---|---|---|---|
+# | 50, dense | Tables 4 and 5 | 0.2, 0.5, 0.8 | 60, with 6,000 steps | `config_coverage.yaml`, commits d0fb721 and 5d2b367 |
+# | 50 | Table 6, and is the text's setting for Tables 4 and 5 | 0.1, 0.3, 0.5 | 40 | `config_vnn_social_welfare.yaml`, commit a06566a |
+# | 500 | Table 7 | 0.1, 0.3, 0.5 | 95 | no file: the cap of the paper's Appendix A |
+# | 1000 | Table 8 | 0.1, 0.3, 0.5 | 125, 125, 200 for the EDSF; 95, 95, 150 for the DSF | `config_comp_social_welfare.yaml`, commit a06566a |
+#
+# The authors' DSF and plain network train under [the broadcast loss](dsf_baseline.ipynb). We judge them so, and also run them without it.
 
 # %%
 ITEMS = 8
-OPTIONS = {"EDSF": {}, "DSF": {"r": 1}, "DSF, broadcast loss": {"r": 1, "broadcast": True}}
-CAPS = {"EDSF": (125, 125, 200), "DSF": (95, 95, 150), "DSF, broadcast loss": (95, 95, 150)}
+STATED, DENSE = (0.1, 0.3, 0.5), (0.2, 0.5, 0.8)
+DENSE_50 = "50, dense"
+CAPS = {50: (40, 40, 40), 1000: (125, 125, 200)}
+DSF_CAPS = CAPS | {1000: (95, 95, 150)}
+DEFAULT_CAPS = (95, 95, 95)
 
 
-def auction(universe, instance):
-    rng = stream(seed, universe, instance)
-    return [random_coverage(ITEMS, universe, p, rng) for p in (0.1, 0.3, 0.5)], rng
+def setting_of(universe):
+    return {
+        "universe": universe,
+        "densities": STATED,
+        "steps": steps,
+        "EDSF": CAPS.get(universe, DEFAULT_CAPS),
+        "DSF": DSF_CAPS.get(universe, DEFAULT_CAPS),
+    }
 
 
-def learn(model, bidder, X, y, rng):
-    if model in SIMPLE:
-        return SIMPLE[model](X, y)
-    if model == "plain network":
-        return fit_module(
-            MLP, X, y, int(rng.integers(2**31)), steps=steps // 5, rate=0.01, device=device
-        )
+settings = {str(universe): setting_of(universe) for universe in universes}
+if 50 in universes:
+    caps = dict.fromkeys(["EDSF", "DSF"], (60, 60, 60))
+    dense = setting_of(50) | caps | {"densities": DENSE, "steps": steps * 6 // 10}
+    settings = {DENSE_50: dense} | settings
+
+
+# %% [markdown]
+# ## The experiment
+#
+# Within a setting all methods meet the same auctions, and every allocation is scored by the true functions. For each learned model we record four
+# of them: the model's exact optimum; the fractions given to their largest holder; one random rounding, as in the paper; and the mean of many.
+
+
+# %%
+def learn(model, setting, bidder, X, y, rng):
+    kind, broadcast = model.removesuffix(", broadcast"), model.endswith("broadcast")
+    if kind == "size only":
+        return fit_size_only(X, y)
+    if kind == "plain network":
+        with seeded_torch(rng):
+            network = MLP(ITEMS).to(device)
+        train_module(network, X, y, setting["steps"], clamp=False, broadcast=broadcast)
+        return differentiable(network, ITEMS)
+    options = {"r": 64 if kind == "EDSF" else 1, "alpha": setting[kind][bidder]}
     return fit_recipe(
-        X, y, rng, alpha=CAPS[model][bidder], steps=steps, device=device, **OPTIONS[model]
+        X, y, rng, steps=setting["steps"], broadcast=broadcast, device=device, **options
     ).network
 
 
-def is_linear(model):
-    """A concave function that meets its chord from no items to all is linear along it."""
-    empty, half, full = model(np.outer([0, 0.5, 1], np.ones(ITEMS)))
-    return 2 * half - empty - full < 0.01 * (full - empty)
-
-
-def run_auction(universe, model, instance):
-    bidders, rng = auction(universe, instance)
+def run_auction(setting, model, instance):
+    rng = stream(seed, setting["universe"], instance)
+    bidders = [
+        random_coverage(ITEMS, setting["universe"], p, rng) for p in setting["densities"]
+    ]
     result = {"optimum": allocate(bidders).value}
     if model == "greedy on true values":
         return result | {"welfare": allocate(bidders, method="greedy").value}
-    if model == "random":  # what constant models lead to
-        return result | {
-            "welfare": welfare(
-                bidders, round_shares(np.full((3, ITEMS), 1 / 3), rng, 1000)
-            ).mean()
-        }
+    if model == "random":
+        equal_shares = np.full((3, ITEMS), 1 / 3)
+        draws = welfare(bidders, round_shares(equal_shares, rng, 1000))
+        return result | {"welfare": draws.mean()}
     data = [random_sets(samples, ITEMS, rng) for _ in bidders]
-    models = [learn(model, b, X, f(X), rng) for b, (f, X) in enumerate(zip(bidders, data))]
+    models = [
+        learn(model, setting, b, X, f(X), rng)
+        for b, (f, X) in enumerate(zip(bidders, data))
+    ]
+    bundles = allocate(models, items=ITEMS).bundles
     result["exact"] = sum(
-        f(indicator(bundle, ITEMS))
-        for f, bundle in zip(bidders, allocate(models, items=ITEMS).bundles)
+        f(indicator(bundle, ITEMS)) for f, bundle in zip(bidders, bundles)
     )
     if model == "size only":  # it has no gradient
         return result | {"welfare": result["exact"]}
-    if model == "EDSF":
-        result["linear"] = np.mean([is_linear(fit) for fit in models])
     shares = gradient_ascent(models, ascent_steps)
     draws = welfare(bidders, round_shares(shares, rng, 1000))
     largest = welfare(bidders, np.arange(3)[:, None] == shares.argmax(0))
@@ -124,91 +154,98 @@ def run_auction(universe, model, instance):
     }
 
 
-LEARNED = [*OPTIONS, "plain network"]
+LEARNED = ["EDSF", "DSF", "DSF, broadcast"]
+PLAIN = ["plain network", "plain network, broadcast"]
 METHODS = [*LEARNED, "size only", "random", "greedy on true values"]
-runs = run_trials(
-    run_auction, grid(universe=universes, model=METHODS, instance=range(instances))
-)
+planned = [(name, model, instances) for name in settings for model in METHODS]
+if 50 in universes:
+    planned += [("50", model, min(instances, plain_instances)) for model in PLAIN]
+planned = [(name, model, i) for name, model, count in planned for i in range(count)]
+auctions = run_trials(
+    run_auction,
+    [
+        {"setting": settings[name], "model": model, "instance": i}
+        for name, model, i in planned
+    ],
+).assign(setting=[name for name, _, _ in planned])
 
 # %% [markdown]
 # ## Tables 4 to 8
 #
 # These list single auctions with one rounding each. Ours are other random auctions than the paper's, so only the averages
-# compare. The verdicts use all our auctions.
+# compare. The verdicts use all our auctions, each averaged over 1,000 roundings, and a random allocation as the control.
 
 # %% tags=["hide-input"]
 for column in ("welfare", "exact", "largest share", "one draw"):
-    runs[f"{column} %"] = 100 * runs[column] / runs.optimum
-cell = dict(list(runs.groupby(["universe", "model"])))
-TABLES = {
-    4: (50, ["EDSF"]),
-    5: (50, ["DSF"]),
-    6: (50, ["plain network"]),
-    7: (500, ["EDSF", "DSF"]),
-    8: (1000, ["EDSF", "DSF"]),
+    auctions[f"{column} %"] = 100 * auctions[column] / auctions.optimum
+cell = dict(list(auctions.groupby(["setting", "model"])))
+SPREAD = "Single auctions vary widely, and the paper has only {} of them."
+TABLES = {  # the setting, and our model for each published column
+    4: (DENSE_50, {"efficiency_percent": "EDSF"}),
+    5: (DENSE_50, {"efficiency_percent": "DSF, broadcast"}),
+    6: ("50", {"efficiency_percent": "plain network, broadcast"}),
+    7: (
+        "500",
+        {"edsf_efficiency_percent": "EDSF", "dsf_efficiency_percent": "DSF, broadcast"},
+    ),
+    8: (
+        "1000",
+        {"edsf_efficiency_percent": "EDSF", "dsf_efficiency_percent": "DSF, broadcast"},
+    ),
 }
-at_65 = spread([allocate(auction(65, i)[0]).value for i in range(instances)])
-CAUSES = {
-    4: f"The published optima fit a universe near 65, where ours are {at_65}. At 50 our fits stall, as the last section shows.",
-    5: "The published optima fit a universe near 65. The published DSF is worse than random assignment, which points to a fault.",
-    6: "The paper does not describe its plain network.",
-    7: "The published DSF is worse than random assignment, which points to a fault.",
-    8: "The published DSF likely shares the fault of Tables 5 and 7.",
-}
-for index, (universe, models) in TABLES.items():
-    if universe not in universes:
+
+
+def judged(what, theirs, name, model):
+    ours, chance = (cell[name, method]["welfare %"] for method in (model, "random"))
+    return number(what, theirs, ours, "efficiency", control=chance)
+
+
+for index, (name, columns) in TABLES.items():
+    if name not in settings:
         continue
     item = f"edsf.table.{index}"
-    paper = published(item).set_index("run").head(instances)
-    first = {
-        model: cell[universe, model].head(len(paper)).set_axis(paper.index)
-        for model in LEARNED
+    paper = published(item).set_index("run")
+    table = pd.DataFrame({"paper: optimum": paper.optimal_welfare})
+    for column, model in columns.items():
+        table[f"paper: {model.removesuffix(', broadcast')} %"] = paper[column]
+    numbered = {
+        model: rows.set_index(rows.instance + 1)
+        for (s, model), rows in cell.items()
+        if s == name
     }
-    table, findings = pd.DataFrame({"paper: optimum": paper.optimal_welfare}), []
-    for model in models:
-        column = (
-            f"{model.lower()}_efficiency_percent"
-            if len(models) > 1
-            else "efficiency_percent"
-        )
-        table[f"paper: {model} %"] = paper[column]
-        findings.append(
-            number(
-                f"{model} efficiency",
-                published(item)[column].mean(),
-                cell[universe, model]["one draw %"],
-                "efficiency",
-            )
-        )
-    table["our optimum"] = first["EDSF"].optimum
-    for model in models + ["DSF, broadcast loss"] * ("DSF" in models):
-        table[f"{model} %"] = first[model]["one draw %"]
+    table["ours: optimum"] = numbered["EDSF"].optimum
+    for model in columns.values():
+        table[f"ours: {model} %"] = numbered[model]["one draw %"]
     table = table.astype(float)
     table.loc["mean"] = table.mean()
-    chapter.table(
-        table, f"Optimal welfare and efficiency, with a universe of {universe}.", item
-    )
+    chapter.table(table, f'Optimal welfare and efficiency, in the setting "{name}".', item)
+    findings = [
+        judged(f"{model} efficiency", paper[column], name, model)
+        for column, model in columns.items()
+    ]
+    optima, chance = cell[name, "EDSF"].optimum, cell[name, "random"].welfare
     findings.append(
-        number(
-            "optimal welfare",
-            published(item).optimal_welfare.mean(),
-            cell[universe, "EDSF"].optimum,
-            "quantity",
-        )
+        number("optimal welfare", paper.optimal_welfare, optima, "optimum", control=chance)
     )
-    chapter.judge(item, *findings, cause=CAUSES[index])
+    unknown = "The repository has no caps for this universe. " if name == "500" else ""
+    chapter.judge(item, *findings, cause=unknown + SPREAD.format(len(paper)))
 if 50 in universes:
-    paper = published("edsf.text.vanilla-efficiency")
     chapter.judge(
         "edsf.text.vanilla-efficiency",
-        number(
-            "plain network",
-            paper["vanilla_percent_about"],
-            cell[50, "plain network"]["one draw %"],
-            "efficiency",
+        judged(
+            "plain network", published("edsf.table.6").efficiency_percent, "50", PLAIN[1]
         ),
-        number("EDSF", paper["edsf_percent"], cell[50, "EDSF"]["one draw %"], "efficiency"),
-        cause="The paper's two figures come from different auctions, and its plain network is not described.",
+        judged("EDSF", published("edsf.table.4").efficiency_percent, DENSE_50, "EDSF"),
+        cause="The text's 77% and 90% are the means of Tables 6 and 4, so they compare different settings.",
+    )
+    theirs = published("edsf.table.4").optimal_welfare.mean()
+    dense, stated = (cell[name, "EDSF"].optimum.mean() for name in (DENSE_50, "50"))
+    chapter.say(
+        chapter.sentence(
+            "the densities",
+            abs(dense - theirs) < 0.02 * theirs < abs(stated - theirs),
+            f"Table 4's mean optimum of {theirs:.1f} fits the repository's densities, which give {dense:.1f}, and not the text's, which give {stated:.1f}.",
+        )
     )
 
 # %% [markdown]
@@ -217,79 +254,88 @@ if 50 in universes:
 # Pairing removes the luck of the auction, and averaging over roundings removes the luck of the draw.
 
 # %% tags=["hide-input"]
-efficiency = runs.pivot_table("welfare %", ["universe", "instance"], "model", sort=False)
+efficiency = auctions.pivot_table("welfare %", ["setting", "instance"], "model", sort=False)
+above = efficiency.drop(columns="EDSF").sub(efficiency.EDSF, axis=0)
+counts = f"{instances} auctions, or {min(instances, plain_instances)} for the plain network"
 for table, caption in [
-    (
-        efficiency,
-        f"Expected efficiency in percent: mean and 95% interval over {instances} auctions.",
-    ),
-    (
-        efficiency.drop(columns="EDSF").sub(efficiency.EDSF, axis=0),
-        "Points of efficiency above the EDSF, auction by auction.",
-    ),
+    (efficiency, f"Expected efficiency in percent: mean and 95% interval over {counts}."),
+    (above, "Points of efficiency above the EDSF, auction by auction."),
 ]:
+    rows = table.stack().dropna().rename("points").reset_index()
     chapter.table(
-        table.groupby("universe").agg(spread).T.rename(columns="universe {}".format),
-        caption,
+        rows.pivot_table("points", "model", "setting", aggfunc=spread, sort=False), caption
     )
+overall = efficiency.mean()
+lead, faulty_lead = (overall.EDSF - overall[model] for model in LEARNED[1:])
+remarks = [
+    chapter.sentence(
+        "the DSF in auctions",
+        surely_below(efficiency["DSF, broadcast"], efficiency.EDSF)
+        and lead < faulty_lead / 4,
+        f"The EDSF's lead over the DSF comes from the broadcast loss: it is {faulty_lead:.1f} points with that loss, and {lead:.1f} without.",
+    )
+]
+if 50 in universes:
+    plain = efficiency.loc["50"].dropna()
+    remarks.append(
+        chapter.sentence(
+            "the plain network",
+            surely_below(plain[PLAIN[1]], plain[PLAIN[0]]),
+            f"The same loss holds back the plain network, which reaches {plain[PLAIN[1]].mean():.1f}% with it and {plain[PLAIN[0]].mean():.1f}% without, "
+            f"where the EDSF reaches {plain.EDSF.mean():.1f}%.",
+        )
+    )
+chapter.say(*remarks)
 
 # %% [markdown]
 # ## Where the efficiency goes
 #
 # *Learning* loses what the model's exact optimum falls short of the true one. *Relaxation* loses what the fractions, each
 # item going to its largest holder, fall short of that. *Rounding* loses what a random draw gives up beyond this. A part
-# can be negative, when a later step undoes an error: constant models tie, which gives one bidder everything, and a random draw does better.
+# is negative where a later step undoes an error.
 
 # %% tags=["hide-input"]
-mean = runs[runs.model.isin(LEARNED)].groupby(["universe", "model"], sort=False).mean()
+mean = (
+    auctions[auctions.model.isin(LEARNED)].groupby(["setting", "model"], sort=False).mean()
+)
 lost = pd.DataFrame(
     {
         "learning": 100 - mean["exact %"],
         "relaxation": mean["exact %"] - mean["largest share %"],
         "rounding": mean["largest share %"] - mean["welfare %"],
     }
-)
-figure, axes = panels(len(universes), height=3.2, sharey=True, squeeze=False)
-for ax, universe in zip(axes[0], universes):
-    lost.loc[universe].rename(
-        {"DSF, broadcast loss": "DSF,\nbroadcast", "plain network": "plain\nnetwork"}
-    ).plot.bar(ax=ax, legend=False, rot=0, fontsize=8)
-    ax.set(title=f"universe {universe}", xlabel="model", ylabel="points of efficiency lost")
+).rename({"DSF, broadcast": "DSF,\nbroad-\ncast"})
+figure, axes = panels(len(settings), height=3.2, sharey=True, squeeze=False)
+for ax, name in zip(axes[0], settings):
+    lost.loc[name].plot.bar(ax=ax, legend=False, rot=0, fontsize=8)
+    ax.set(title=f"universe {name}", xlabel="model", ylabel="points of efficiency lost")
 legend_below(figure)
 chapter.figure(
     figure,
     "Mean efficiency lost at each stage.",
-    "Bars of efficiency lost to learning, relaxation and rounding, for four models and each universe.",
-)
-linear = runs[runs.model == "EDSF"].groupby("universe").linear.mean()
-chapter.say(
-    "An EDSF that never reaches its cap cannot bend, and so misses the diminishing returns. The share of fits that stay linear from no items to all is "
-    + ", ".join(f"{share:.0%} at universe {universe}" for universe, share in linear.items())
-    + "."
+    "Bars of efficiency lost to learning, relaxation and rounding, for three models in each setting.",
 )
 
 # %% [markdown]
 # ## What we had to assume
 #
-# The number of samples, the caps and the settings of Algorithm 1 come from [the authors' repository](../book/errata.md). The
-# plain network has three ReLU layers of 64, and takes a fifth as many steps, with a decaying step size. The paper's
+# The number of samples and the settings of Algorithm 1 come from [the authors' repository](../book/errata.md). Which of its commits made which table is unknown: we matched
+# each file to a table by its universe, its model and the published optima. Every network has three hidden layers of 64. The paper's
 # "predicted" welfare is a whole number, so we read it as the true value of the predicted allocation.
 #
 # ## Things to try
 #
-# - Set `universes` to `[50]`, and lower `CAPS`. Do the fits start to bend?
+# - Lower the caps of the dense setting to 40. What happens to the EDSF?
 # - [A better learner](better_learning.ipynb) repeats this with `EDSFRegressor` and `allocate`.
 
 # %% tags=["hide-input"]
-overall = efficiency.mean()
 chapter.finish(
-    f"Over {len(efficiency)} shared auctions, Algorithm 1 reaches {overall['EDSF']:.1f}% of the optimum with EDSFs, {overall['DSF']:.1f}% with DSFs, "
-    f"{overall['DSF, broadcast loss']:.1f}% with DSFs under the broadcast loss and {overall['plain network']:.1f}% with a plain network. "
-    f"Random assignment reaches {overall['random']:.1f}%, and solving the learned EDSFs exactly {mean['exact %'][:, 'EDSF'].mean():.1f}%.",
+    f"Over {len(efficiency)} shared auctions, Algorithm 1 reaches {overall['EDSF']:.1f}% of the optimum with EDSFs and {overall['DSF']:.1f}% with DSFs. "
+    f"A random allocation reaches {overall['random']:.1f}%. {' '.join(remarks)}",
     {
         "edsf_efficiency": overall["EDSF"],
         "dsf_efficiency": overall["DSF"],
         "random_efficiency": overall["random"],
     },
-    runs=runs,
+    runs=auctions,
 )

@@ -41,16 +41,15 @@ import pandas as pd
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from edsf_lib import Coverage, EDSFRegressor, allocate, read_table, save, select
+from edsf_lib import Chapter, Coverage, EDSFRegressor, allocate, read_table, save, select
+from edsf_lib.documents.baselines.classical import CLASSICAL
+from edsf_lib.documents.baselines.networks import MLP
+from edsf_lib.documents.baselines.simple import SIMPLE
+from edsf_lib.documents.baselines.training import fit_module
 from edsf_lib.functions.sampling import indicator, random_sets, stream
 from edsf_lib.io.files import write_csv
 from edsf_lib.io.tables import read_costs
-from edsf_lib.documents.baselines.classical import CLASSICAL
-from edsf_lib.documents.baselines.training import fit_module
 from edsf_lib.learning.regressor import CollapsedFitWarning
-from edsf_lib.documents.paper.scoring import SIMPLE
-from edsf_lib.documents.baselines.networks import MLP
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.plots import panels
 
 chapter = Chapter("your_data", globals())
@@ -224,6 +223,7 @@ for bidder, data in observed.items():
 # ## How far to trust the predictions
 #
 # Each method is scored on sets that it was not trained on. All measurements of one set stay in the same fold.
+
 
 # %%
 def cross_validate(sets, values):

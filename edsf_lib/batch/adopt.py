@@ -1,0 +1,47 @@
+"""Keeps the shipped notebooks in step with their runs and their text twins."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from edsf_lib.io.notebooks import Notebook, read_notebook, twin_of, with_outputs, write_notebook, write_twin
+from edsf_lib.io.records import read_record
+from edsf_lib.runs.parameters import find_notebook
+from edsf_lib.shipped import NOTEBOOKS
+
+
+def _save_pair(notebook: Notebook, path: Path) -> None:
+    write_notebook(notebook, path)
+    write_twin(notebook, path)
+    os.utime(path)  # the notebook has all that its twin has, so it need not be merged when read
+
+
+def _full_run(path: Path) -> Notebook:
+    record, run = read_record(path), json.loads(path.read_bytes())
+    is_injected = any("injected-parameters" in cell["metadata"].get("tags", ()) for cell in run["cells"])
+    if is_injected or not record.get("comparable"):
+        raise ValueError(f"{path} was not run at its default parameters")
+    if record.get("notebook") != path.stem:
+        raise ValueError(f"{path} holds a run of the chapter {record.get('notebook')!r}")
+    return run
+
+
+def adopt(runs: Sequence[Path]) -> list[Path]:
+    """Give each run's outputs to the chapter of its name, which keeps its own cells. All are checked first."""
+    checked = {find_notebook(path.stem): _full_run(path) for path in runs}
+    for chapter, run in checked.items():
+        _save_pair(with_outputs(read_notebook(chapter), run), chapter)
+    return list(checked)
+
+
+def sync(folder: Path = NOTEBOOKS) -> list[Path]:
+    """Bring the older file of each pair up to date. Returns the notebooks whose pairs changed."""
+    changed = []
+    for path in sorted(folder.glob("*.ipynb")):
+        pair = [path, twin_of(path)]
+        before = [file.is_file() and file.read_bytes() for file in pair]
+        _save_pair(read_notebook(path), path)
+        if before != [file.read_bytes() for file in pair]:
+            changed.append(path)
+    return changed
