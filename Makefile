@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A folder with coverage/ and tables/ adds public data to `make bench`.
 DATA ?=
 
-.PHONY: setup reproduce book test lab bench chromium
+.PHONY: setup reproduce book test test-lowest lab sync bench chromium
 setup: .venv/ready
 
 .venv/ready: pyproject.toml requirements.lock
@@ -20,6 +20,9 @@ book: setup
 lab: setup
 	$(BIN)/jupyter lab notebooks
 
+sync: setup
+	$(BIN)/edsf sync
+
 # Only root can install it. Without it the browser tests are skipped, and say so.
 chromium:
 	@command -v chromium >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null \
@@ -31,11 +34,17 @@ test: setup chromium
 	$(BIN)/mypy
 	$(BIN)/pytest -n 2 --dist loadfile -ra
 
+# The oldest versions that pyproject.toml allows, which pip cannot resolve.
+test-lowest: chromium
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[test,dask,lab]"
+	.venv-lowest/bin/pytest -n 2 --dist loadfile -ra
+
 bench: setup
 	$(BIN)/pip install --quiet -c requirements.lock -e ".[bench]"
 	$(BIN)/python benchmarks/recipe.py
 	$(BIN)/python benchmarks/large_fit.py
 	$(BIN)/python benchmarks/solvers.py $(if $(DATA),$(DATA)/coverage)
-	$(BIN)/python benchmarks/autoencoder.py
 	$(BIN)/python benchmarks/interfaces.py
 	$(if $(DATA),$(BIN)/python benchmarks/tables.py $(DATA)/tables)

@@ -7,6 +7,7 @@ dependencies:
   - pytorch-cpu>=2.6
   - jupyter-book>=1.0.4,<2
   - jupyterlab
+  - jupytext
   - papermill
   - matplotlib-base
   - networkx

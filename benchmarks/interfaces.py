@@ -16,7 +16,7 @@ import psutil
 from nbformat.v4 import new_code_cell, new_notebook
 
 from edsf_lib import EDSFRegressor, read_table, select
-from edsf_lib.functions.coverage import random_coverage
+from edsf_lib.documents.tasks import random_coverage
 from edsf_lib.functions.sampling import random_sets
 from edsf_lib.io.records import MEDIA_TYPE
 from edsf_lib.shipped import NOTEBOOKS

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 from edsf_lib import EDSFRegressor
-from edsf_lib.functions.coverage import random_coverage
+from edsf_lib.documents.tasks import random_coverage
 
 rng = np.random.default_rng(73)
 sizes = rng.integers(1, 41, 105_000)

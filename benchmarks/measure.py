@@ -31,7 +31,7 @@ def peak_memory():
 
 def report(name, rows, note=""):
     """Print a table, and store it where the book's benchmark page includes it."""
-    from edsf_lib.report.chapter import hardware
+    from edsf_lib.runs.provenance import hardware
 
     lines = [rows[0], ["---"] * len(rows[0]), *(row.values() for row in rows)]
     table = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

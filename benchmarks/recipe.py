@@ -9,9 +9,8 @@ import numpy as np
 import plain_torch
 
 from edsf_lib import EDSFRegressor
-from edsf_lib.functions.coverage import cut_function, random_coverage
-from edsf_lib.functions.sampling import paper_split
 from edsf_lib.documents.paper.recipe import fit_recipe
+from edsf_lib.documents.tasks import cut_function, paper_split, random_coverage
 
 rng = np.random.default_rng(70)
 targets = {f"Table 1, p = {p}": random_coverage(16, 100, p, rng) for p in (0.1, 0.3, 0.5)}

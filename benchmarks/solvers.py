@@ -13,9 +13,9 @@ import numpy as np
 from scipy import sparse
 
 from edsf_lib import Coverage, allocate, select
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.solvers.allocation import welfare
 from edsf_lib.documents.paper.continuous import continuous_greedy, round_shares
+from edsf_lib.documents.tasks import random_coverage
+from edsf_lib.solvers.allocation import welfare
 
 
 def from_lists(lists):

@@ -23,7 +23,7 @@ def published_errors() -> pd.DataFrame:
     return pd.DataFrame.from_dict(rows, orient="index", columns=list(PAPER_TASKS))
 
 
-def _trial(
+def learn_task(
     learner: str, fit: Callable, task: str, draw: Callable, trial: int, seed: int, samples: int
 ) -> dict[str, float]:
     rng = stream(seed, task, trial)
@@ -72,7 +72,7 @@ def compare(
         case | {"fit": learners[case["learner"]], "draw": draws[case["task"]], "seed": seed, "samples": samples}
         for case in grid(learner=learners, task=draws, trial=range(trials))
     ]
-    results = run_trials(_trial, cases).drop(columns=["fit", "draw", "seed", "samples"])
+    results = run_trials(learn_task, cases).drop(columns=["fit", "draw", "seed", "samples"])
     if each_trial:
         return results
     means = results.pivot_table("error", "learner", "task", sort=False)

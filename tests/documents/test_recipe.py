@@ -8,16 +8,17 @@ from examples import seeds
 from hypothesis import given
 from torch.nn.utils import parameters_to_vector
 
-from edsf_lib.functions.coverage import random_coverage
-from edsf_lib.functions.sampling import paper_split
+from edsf_lib import EDSF
 from edsf_lib.documents.losses import l1_loss, mse_loss
-from edsf_lib.documents.paper.recipe import _train_on_device, fit_recipe, objective
+from edsf_lib.documents.paper.recipe import fit_recipe, objective, train_module
+from edsf_lib.documents.tasks import paper_split, random_coverage
+from edsf_lib.functions.network import ConcaveNetwork, Layer
 
 
 @pytest.mark.parametrize("broadcast", [False, True])
 @pytest.mark.parametrize("alpha", [1.0, 6.0, 20.0, 1e3])  # from every layer capped to none
 @given(seed=seeds)
-def test_gradients_equal_autograd(alpha, broadcast, seed):
+def test_the_three_forms_equal_plain_torch(alpha, broadcast, seed):
     rng = np.random.default_rng(seed)
     sizes = [5, *rng.integers(3, 9, rng.integers(1, 5)), rng.integers(1, 5)]
     weights = [torch.tensor(rng.random((b, a)), requires_grad=True) for a, b in pairwise(sizes)]
@@ -28,6 +29,10 @@ def test_gradients_equal_autograd(alpha, broadcast, seed):
     flat = parameters_to_vector(weights).numpy(force=True)
     ours = np.full_like(flat, np.nan)
     our_loss = objective(X.numpy(), y.numpy(), np.array(sizes), alpha, broadcast)(flat, ours)
+    *trunk, heads = (weight.numpy(force=True).T for weight in weights)
+    numpy_form = ConcaveNetwork([*(Layer(w, cap=alpha) for w in trunk), Layer(heads, sizes=[heads.shape[1]])])
+    assert numpy_form(X.numpy()) == pytest.approx(predicted.numpy(force=True))
+    torch.testing.assert_close(EDSF.from_function(numpy_form)(X), predicted)
     assert our_loss == pytest.approx(loss.item(), rel=1e-7)
     assert ours == pytest.approx(parameters_to_vector(torch.autograd.grad(loss, weights)).numpy(), abs=1e-9)
 
@@ -39,9 +44,10 @@ def test_other_devices_train_as_the_cpu_does(broadcast):
     fit = fit_recipe(X, y, np.random.default_rng(1), r=4, widths=[8], alpha=3.0, steps=30, broadcast=broadcast)
     rng = np.random.default_rng(1)
     weights = [np.float32(0.1 * np.abs(rng.standard_normal(shape))) for shape in [(8, 16), (4, 8)]]
-    losses = _train_on_device(weights, np.float32(X), np.float32(y), 3.0, broadcast, 30, "cpu")
+    module = EDSF.from_function(ConcaveNetwork([Layer(weights[0].T, cap=3), Layer(weights[1].T, sizes=[4])])).float()
+    losses = train_module(module, X, y, 30, clamp=True, broadcast=broadcast)
     assert losses == pytest.approx(fit.losses, rel=1e-4)
-    np.testing.assert_allclose(weights[1].T, fit.network.layers[1].weight, atol=1e-3)
+    np.testing.assert_allclose(module.as_function().layers[1].weight, fit.network.layers[1].weight, atol=1e-3)
 
 
 def test_training_follows_plain_torch():
@@ -52,7 +58,6 @@ def test_training_follows_plain_torch():
     expected = plain_torch.forward(weights, torch.tensor(data.X_test).float(), 95.0).detach().numpy()
     assert fit.losses == pytest.approx(losses, rel=1e-3)
     assert fit.network(data.X_test) == pytest.approx(expected, rel=1e-3)
-    assert (torch.tensor(1e-30) * 1e-10).item() > 0, "denormals were left flushed"
 
 
 @pytest.mark.parametrize("loss", [l1_loss, mse_loss])

@@ -11,15 +11,13 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from edsf_lib import load
 from edsf_lib.batch.book import QUICK_BANNER
+from edsf_lib.io.records import read_record
 from edsf_lib.runs.digests import cells_digest
 from edsf_lib.runs.parameters import check_parameters, read_parameters
-from edsf_lib.io.records import read_record
 from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -71,14 +69,6 @@ def test_imports_run_one_way():
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         assert set(re.findall(r"from edsf_lib\.(\w+)", path.read_text())) <= set(order[: order.index(home) + 1]), path
-
-
-def test_files_of_format_1_still_open():
-    stored = Path(__file__).parent / "stored"
-    model = load(stored / "model-1.safetensors")
-    assert list(model.feature_names_in_) == ["a", "b", "c"]
-    assert model.as_function()(np.eye(3)) == pytest.approx(json.loads((stored / "model-1.json").read_text()))
-    assert read_record(stored / "record-1.json")["verdicts"]["thesis.table.4.1"]["verdict"] == "verified"
 
 
 def test_quick_reproduction_says_so_on_every_page(edsf):

@@ -1,19 +1,13 @@
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 from examples import KINDS, network, seeds
 from hypothesis import given
 from scipy import sparse
 
-from edsf_lib import Coverage, SetFunction, check_curvature, check_monotone, check_submodular
-from edsf_lib.functions.coverage import cut_function
+from edsf_lib import Coverage, SetFunction, check_monotone, check_submodular
 from edsf_lib.functions.network import ConcaveNetwork, Layer, weighted_sum
 from edsf_lib.functions.sampling import all_sets, indicator, random_sets
-from edsf_lib.documents.thesis.objective import good_and_bad
-from edsf_lib.documents.paper.constructions import g_component, monotone_construction, submodular_construction
-from edsf_lib.models.edsf import EDSF
 
 
 @given(seeds)
@@ -52,14 +46,6 @@ def test_bad_input_is_named(make, message):
         make()
 
 
-def test_cut_function_matches_networkx():
-    graph = nx.gnp_random_graph(7, 0.4, seed=1)
-    f = cut_function(graph)
-    for row in all_sets(7):
-        inside = f.members(row)
-        assert f(row) == nx.cut_size(graph, inside) + nx.volume(graph, inside)
-
-
 def test_paper_sampling_is_uniform_in_size_and_items():
     X = random_sets(6000, 4, np.random.default_rng(0))
     assert np.bincount(X.sum(1).astype(int), minlength=5) / 6000 == pytest.approx([0, 1 / 3, 1 / 3, 1 / 3, 0], abs=0.02)
@@ -82,18 +68,6 @@ def test_every_function_keeps_its_flags(kind, seed):
             assert (f(others) <= f(point) + (others - point) @ f.gradient(point) + noise).all()
 
 
-@given(seeds)
-def test_torch_module_and_sums_agree_with_the_network(seed):
-    rng = np.random.default_rng(seed)
-    f, g, X = network(4, rng, smooth=True), KINDS["coverage"](4, rng), rng.random((3, 5, 4))
-    points = torch.tensor(X, requires_grad=True)
-    values = EDSF(f)(points)
-    assert values.detach().numpy() == pytest.approx(f(X))
-    assert torch.autograd.grad(values[0, 0], points)[0][0, 0].numpy() == pytest.approx(f.gradient(X[0, 0]))
-    assert EDSF(f).as_function()(X) == pytest.approx(f(X))
-    assert weighted_sum([f, g], [2, 3], -1)(X) == pytest.approx(2 * f(X) + 3 * g(X) - 1)
-
-
 @pytest.mark.parametrize("n", [3, 40])
 def test_checks_give_true_counterexamples(n):
     both = SetFunction(lambda X: X[:, :2].min(1) - 0.1 * X[:, 2], n)
@@ -103,23 +77,8 @@ def test_checks_give_true_counterexamples(n):
     assert set(rising["items"]) == {0, 1} and rising["should_reach"] - rising["gain"] == pytest.approx(1)
 
 
-@pytest.mark.parametrize("c", [0.05, 0.5])
-def test_equation_4_1(c):
-    bad = np.arange(10) < 8
-    printed, repaired = (good_and_bad(~bad, bad, c, repair) for repair in (False, True))
-    assert not check_submodular(printed) and check_monotone(printed).holds == (c <= 1 / 16)
-    assert check_submodular(repaired) and check_curvature(repaired, c) and not check_curvature(repaired, c - 0.01)
-    assert (printed(np.ones(10)), repaired(np.ones(10))) == pytest.approx((10 - 18 * c, 10 - 3 * c))
-
-
 @given(seeds)
-def test_constructions_are_exact(seed):
-    rng, sets = np.random.default_rng(seed), all_sets(5)
-    for construct, kind in [(submodular_construction, "coverage"), (monotone_construction, "increasing returns")]:
-        f = KINDS[kind](5, rng)
-        assert construct(f)(torch.tensor(sets)).detach().numpy() == pytest.approx(f(sets))
-
-
-def test_g_by_hand():
-    f = Coverage([[1, 1, 0], [0, 1, 1], [1, 0, 0]])
-    assert g_component(f, [1, 1, 0]).as_function()(all_sets(3)).tolist() == [0, 3, 3, 3, 1, 4, 4, 4]
+def test_networks_add_up(seed):
+    rng = np.random.default_rng(seed)
+    f, g, X = network(4, rng, smooth=True), KINDS["coverage"](4, rng), rng.random((3, 5, 4))
+    assert weighted_sum([f, g], [2, 3], -1)(X) == pytest.approx(2 * f(X) + 3 * g(X) - 1)

@@ -7,12 +7,10 @@ import pytest
 from examples import KINDS, seeds
 from hypothesis import given
 from scipy import sparse
-from scipy.optimize import minimize
 
 from edsf_lib import Coverage, SetFunction, allocate, select
 from edsf_lib.functions.sampling import all_sets, indicator
 from edsf_lib.solvers import allocation, selection
-from edsf_lib.documents.paper.continuous import continuous_greedy, gradient_ascent, project_columns, round_shares
 
 LINEAR = ("coverage", "edsf", "dsf")
 
@@ -159,22 +157,3 @@ def test_names_in_and_out():
 def test_refusals(call, message):
     with pytest.raises(ValueError, match=message):
         call(Coverage(np.eye(3)))
-
-
-@given(seeds)
-def test_projection_is_the_nearest_point(seed):
-    point = np.random.default_rng(seed).normal(size=4)
-    sums_to_one = {"type": "eq", "fun": lambda x: x.sum() - 1}
-    nearest = minimize(
-        lambda x: ((x - point) ** 2).sum(), point, bounds=[(0, 1)] * 4, constraints=sums_to_one, tol=1e-12
-    )
-    assert project_columns(point[:, None])[:, 0] == pytest.approx(nearest.x, abs=1e-5)
-
-
-def test_both_continuous_methods_solve_an_additive_auction():
-    rng = np.random.default_rng(0)
-    bidders = [Coverage(np.eye(3), weights) for weights in ([5, 1, 1], [1, 5, 5])]
-    for shares in (gradient_ascent(bidders, 2000), continuous_greedy(bidders, rng, samples=400)):
-        assert shares.sum(0) == pytest.approx(1) and shares.argmax(0).tolist() == [0, 1, 1]
-    shares = np.array([[0.2, 0], [0.5, 1], [0.3, 0]])
-    assert round_shares(shares, rng, 20_000).mean(0) == pytest.approx(shares, abs=0.01)

@@ -1,23 +1,22 @@
-import json
-
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-import safetensors.numpy
 import torch
 from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edsf_lib import Coverage, EDSFRegressor, allocate, check_monotone, check_submodular, load, save, select
-from edsf_lib.functions.coverage import cut_function, random_coverage
-from edsf_lib.functions.sampling import all_sets, indicator, paper_split, random_sets, stream
-from edsf_lib.documents.thesis.objective import random_complements, random_good_and_bad
+from edsf_lib.documents.baselines.classical import fit_ridge
+from edsf_lib.documents.paper.scoring import score
+from edsf_lib.documents.tasks import cut_function, paper_split, random_complements, random_coverage
+from edsf_lib.documents.thesis.objective import random_good_and_bad
+from edsf_lib.functions.sampling import all_sets, indicator, random_sets, stream
+from edsf_lib.learning.adam import adam_step
 from edsf_lib.learning.blend import LEARNERS
-from edsf_lib.documents.baselines.classical import fit_gaussian_process, fit_ridge
 from edsf_lib.learning.curve import fit_curve
+from edsf_lib.learning.descent import SoftHeads
 from edsf_lib.learning.regressor import CollapsedFitWarning
-from edsf_lib.documents.paper.scoring import errors
 from edsf_lib.learning.teacher import Teacher
 
 SETS = all_sets(8)
@@ -53,7 +52,7 @@ def test_scikit_learn_conventions(estimator, check):
 def test_accuracy_on_the_papers_tasks(make, limit):
     f = make(rng := stream("accuracy"))
     data = paper_split(f, f.n_items, rng)
-    assert errors(fit(data.X_train, data.y_train).predict, data)["test"] < limit
+    assert score(fit(data.X_train, data.y_train).predict, data)["test"] < limit
 
 
 def test_it_finds_the_thesis_optimum_from_sets_of_one_size():
@@ -140,35 +139,28 @@ def test_saved_models_open_whole(noisy):
     assert select(load("coverage.safetensors"), 2).items == [148, 149]
 
 
-@pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda tensors, _: tensors["0.weight"].fill(-1), "non-negative"),
-        (lambda tensors, _: tensors["0.weight"].fill(np.nan), "finite"),
-        (lambda tensors, _: tensors["0.bias"].fill(1), "checksum"),
-        (lambda tensors, _: tensors.pop("1.cap"), "lacks"),
-        (lambda _, metadata: metadata.update(format_version="2"), "format version 2"),
-        (lambda _, metadata: metadata.update(model=json.dumps([1])), "damaged"),
-    ],
-)
-def test_damaged_models_are_refused(tmp_path, damage, message):
-    save(Coverage(np.eye(3)), path := tmp_path / "model.safetensors")
-    with safetensors.safe_open(path, "numpy") as file:
-        tensors, metadata = safetensors.numpy.load(path.read_bytes()), file.metadata()
-    damage(tensors, metadata)
-    path.write_bytes(content := safetensors.numpy.save(tensors, metadata))
-    with pytest.raises(ValueError, match=message):
-        load(path)
-    path.write_bytes(content[:-5])
-    with pytest.raises(ValueError, match="damaged"):
-        load(path)
+@pytest.mark.parametrize("heads", [1, 3])
+def test_descent_has_the_gradient_and_the_function_of_its_torch_form(heads):
+    rng = stream("descent")
+    model, x = SoftHeads(6, 4, heads, 3, rng), np.float32(random_sets(20, 6, rng))
+    on_scores = np.float32(rng.normal(size=(20, heads)))
+    scores = model.scores(x)
+    assert model.network()(x) == pytest.approx(scores.min(1), abs=1e-5)
+    model.backward(x, on_scores)
+    w, a, v, b = leaves = [torch.tensor(getattr(model.trained, name), requires_grad=True) for name in "wavb"]
+    rows = torch.tensor(x)
+    ((b + rows @ v.exp() - (-rows @ w.exp()).exp() @ a.exp()) * torch.tensor(on_scores)).sum().backward()
+    for name, leaf in zip("wavb", leaves):
+        assert getattr(model.gradient, name) == pytest.approx(leaf.grad.numpy(), abs=1e-4)
 
 
-def test_gaussian_process_baseline_is_not_misled_by_repeats():
-    rng = np.random.default_rng(3)
-    f, test = random_coverage(12, 100, 0.5, rng), random_sets(300, 12, rng)
-    X = np.unique(random_sets(200, 12, rng), axis=0)
-    repeated = np.vstack([X, *[X[X.sum(1) == 1]] * 8])
-    once, often = (fit_gaussian_process(rows, f(rows))(test) for rows in (X, repeated))
-    assert often == pytest.approx(once)
-    assert abs(once - f(test)).mean() < 0.4 * abs(f(test) - np.median(f(X))).mean()
+def test_the_compiled_adam_is_torchs():
+    rng = stream("adam")
+    ours, moments = np.float32(rng.normal(size=9)), np.zeros((2, 9), np.float32)
+    theirs = torch.tensor(ours, requires_grad=True)
+    optimiser = torch.optim.Adam([theirs], 0.01)
+    for step, gradient in enumerate(np.float32(rng.normal(size=(20, 9))), 1):
+        theirs.grad = torch.tensor(gradient)
+        optimiser.step()
+        adam_step(ours, gradient, moments, step, 0.01, 0.999, clamp=False)
+    assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-5)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.documents.published import title
+from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.scorecard import scorecard
 from edsf_lib.report.verdicts import claim, interval, number, overall, spread
 
