@@ -36,7 +36,7 @@ _LIBRARY = library_digests()
 class Chapter:
     """Made just after the parameters cell, as Chapter(name, globals()).
 
-    A run is comparable with the documents if its parameters are the notebook's defaults. The seed and
+    A run is comparable with the documents if its parameters are the published ones. The seed and
     the device may differ, and the parameters named in `repeats`, which count trials, may be larger.
     """
 

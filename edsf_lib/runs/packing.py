@@ -67,7 +67,8 @@ class _Keyer(_Packer):
             signature = obj.co_argcount, obj.co_posonlyargcount, obj.co_kwonlyargcount, obj.co_flags
             return [bytearray(obj.co_code + obj.co_exceptiontable), symbols, *signature, *obj.co_consts]
         if (torch := sys.modules.get("torch")) and isinstance(obj, torch.storage.TypedStorage):  # pickled by address
-            return [str(obj.dtype), torch.empty(0, dtype=torch.uint8).set_(obj.untyped().cpu()).numpy()]
+            values = torch.empty(0, dtype=obj.dtype, device=obj._untyped_storage.device).set_(obj)
+            return [str(obj.dtype), values.view(torch.uint8).numpy(force=True)]
         return None
 
     def reducer_override(self, obj: Any) -> Any:

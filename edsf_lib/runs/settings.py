@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from edsf_lib.runs.parameters import Parameter, default_files, read_parameters
 from edsf_lib.shipped import NOTEBOOKS
 
@@ -58,10 +60,12 @@ class Settings:
         return self._originals.get(path, path)
 
     def are_published(self, repeats: Collection[str]) -> bool:
-        """Are these the defaults, apart from the seed, the device and more `repeats`?"""
+        """Are these the book's settings, or else the defaults, apart from the seed, the device and more `repeats`?"""
+        defaults = {key: parameter.default for key, parameter in self.declared.items()}
+        published = defaults | yaml.safe_load((NOTEBOOKS / "published.yml").read_bytes()).get(self.name, {})
         return all(
-            key in FREE or (key in repeats and value >= self.declared[key].default)
-            for key, value in self.changed.items()
+            key in FREE or value == published[key] or (key in repeats and value > published[key])
+            for key, value in (defaults | self.changed).items()
         )
 
     def rerun_command(self) -> str:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -67,3 +68,18 @@ def test_workers_do_not_change_the_numbers(edsf):
         assert done.returncode == 0, done.stderr
         losses.append([row[:-1] for row in read_record(f"{jobs}/cut.ipynb")["trials"]["fits"]["data"]])
     assert losses[0] == losses[1]
+
+
+def test_a_long_temporary_folder(edsf):
+    (folder := Path("t" * 120).absolute()).mkdir()
+    done = edsf("run", "cut", "--profile", "quick", "-p", "trials", 1, "--out", "out", TMPDIR=str(folder))
+    assert done.returncode == 0, done.stderr
+
+
+def test_an_install_where_nothing_can_be_written(library_copy):
+    for folder in list(library_copy.glob("edsf_lib/**/")):
+        (folder / "__pycache__").touch()  # a file in the folder's place stops even root
+    Path("home").touch()
+    nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(Path("home").absolute()))
+    script = "from edsf_lib import Coverage, select; print(select(Coverage([[1, 0], [1, 1]]), 1).items)"
+    assert subprocess.check_output([sys.executable, "-c", script], env=os.environ | nowhere, text=True) == "[1]\n"

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import time
@@ -42,6 +43,9 @@ def is_running(pid):
         ("gird: {seed: [1]}", "Did you mean 'grid'"),
         ("grid: {seed: [1], seed: [2]}", "given twice"),
         ("parameters: {seed: 1}\ngrid: {seed: [1]}", "under both"),
+        ("cases: [{seed: 1}]\ngrid: {seed: [1]}", "under both"),
+        ("cases: {seed: 1}", "must be a list"),
+        ("cases: [{seed: 1}, {sede: 2}]", "Did you mean 'seed'"),
         (f"grid: {{seed: {list(range(200))}, rate: {list(range(200))}}}", "limit is 10,000"),
     ],
 )
@@ -54,6 +58,22 @@ def test_dry_run_lists_typed_runs(edsf):
     lines = edsf(*write_sweep("grid: {rate: [1e-3], name: [007, no]}"), "--dry-run").stdout.splitlines()
     assert [json.loads(line.split(" ", 1)[1]) for line in lines] == [{"rate": 0.001, "name": n} for n in ("007", "no")]
     assert not Path("out").exists()
+
+
+def test_each_case_is_crossed_with_the_grid(edsf):
+    command = write_sweep("cases: [{seed: 1, name: a}, {seed: 2, name: b}]\ngrid: {flag: [yes, no]}")
+    runs = [json.loads(line.split(" ", 1)[1]) for line in edsf(*command, "--dry-run").stdout.splitlines()]
+    assert [tuple(run.values()) for run in runs] == [(1, "a", True), (1, "a", False), (2, "b", True), (2, "b", False)]
+
+
+def test_damaged_runs_are_run_again(edsf):
+    command = write_sweep("grid: {seed: [0, 1, 2, 3]}")
+    edsf(*command)
+    folders = sorted(Path("out/runs").iterdir())
+    for folder, (name, kept) in zip(folders, [("outcome.json", 0), ("outcome.json", 20), ("toy.ipynb", 20)]):
+        (folder / name).write_bytes((folder / name).read_bytes()[:kept])
+    assert edsf(*command).returncode == 0 and len(kernels()) == 7
+    assert pd.read_csv("out/results.csv").square.tolist() == [0, 1, 4, 9]
 
 
 def test_failures_do_not_stop_the_rest(edsf):
@@ -99,27 +119,64 @@ def test_changed_input_or_code_is_run_again(edsf):
         assert pd.read_csv("out/results.csv").length.tolist() == [length] and len(kernels()) == runs
 
 
-def test_on_dask_with_a_worker_killed(tmp_path):
+class Cluster:
+    """A Dask scheduler on this machine, and whatever else a test starts."""
+
+    LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+
+    def __init__(self):
+        self.processes = []
+
+    def start(self, *command, **options):
+        self.processes.append(subprocess.Popen(command, **options))
+        return self.processes[-1]
+
+    def start_scheduler(self):
+        self.start("dask", "scheduler", "--port", "0", "--scheduler-file", "dask.json", *self.LOCAL)
+        wait_until(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
+        self.address = json.loads(Path("dask.json").read_text())["address"]
+
+    def start_worker(self, name, **environment):
+        Path(name).mkdir()  # a folder of its own, without the notebook or the data
+        command = ["dask", "worker", self.address, "--nthreads", "1", "--no-nanny", *self.LOCAL]
+        return self.start(*command, cwd=name, env=os.environ | environment)
+
+
+@pytest.fixture
+def cluster():
+    cluster = Cluster()
+    try:
+        cluster.start_scheduler()
+        yield cluster
+    finally:
+        for process in cluster.processes:
+            process.kill()
+
+
+def test_on_dask_with_a_worker_killed(cluster):
     Path("data.txt").write_text("abc")
     command = write_sweep("parameters: {gate: ../open, data: data.txt}\ngrid: {seed: [0, 1, 2, 3, 4, 5]}")
-    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    processes = [subprocess.Popen(["dask", "scheduler", "--port", "0", "--scheduler-file", "dask.json", *local])]
-    try:
-        wait_until(lambda: Path("dask.json").exists() and Path("dask.json").read_text().endswith("}"))
-        address = json.loads(Path("dask.json").read_text())["address"]
-        for name in "ab":  # each has a folder of its own, without the notebook or the data
-            Path(name).mkdir()
-            worker = ["dask", "worker", address, "--nthreads", "1", "--no-nanny", *local]
-            processes.append(subprocess.Popen(worker, cwd=name))
-        processes.append(driver := subprocess.Popen(["edsf", *command, "--scheduler", address]))
-        wait_until(lambda: kernels("a/started-[2-5]-*"))
-        processes[1].kill()
-        wait_until(lambda: not any(map(is_running, kernels("a/started-*"))))
-        Path("open").touch()
-        assert driver.wait(180) == 0
-    finally:
-        for process in processes:
-            process.kill()
+    doomed = cluster.start_worker("a")
+    driver = cluster.start("edsf", *command, "--scheduler", cluster.address)
+    wait_until(lambda: kernels("a/started-[2-5]-*"))
+    cluster.start_worker("b")
+    doomed.kill()
+    wait_until(lambda: not any(map(is_running, kernels("a/started-*"))))
+    Path("open").touch()
+    assert driver.wait(180) == 0
     results = pd.read_csv("out/results.csv")
     assert results.square.tolist() == [0, 1, 4, 9, 16, 25] and (results.length == 3).all()
     assert len(kernels("?/started-*")) == 7
+
+
+def test_dask_waits_for_a_worker_with_the_same_library(cluster, library_copy, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
+    (library_copy / "edsf_lib/added.py").write_text("ADDED = 1")
+    with Path("log").open("w") as log:
+        driver = cluster.start("edsf", *write_sweep("grid: {seed: [0, 1]}"), "--scheduler", cluster.address, stderr=log)
+    wait_until(lambda: "Waiting for workers" in Path("log").read_text())
+    cluster.start_worker("other", PYTHONPATH=str(library_copy))
+    wait_until(lambda: "Leaving out the worker tcp://127.0.0.1" in Path("log").read_text())
+    cluster.start_worker("same")
+    assert driver.wait(180) == 0
+    assert len(kernels("same/started-*")) == 2 and not kernels("other/started-*")

@@ -12,12 +12,15 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+import yaml
+from jupytext import TextFileContentsManager
 from playwright.sync_api import expect, sync_playwright
 
 from edsf_lib.batch.book import QUICK_BANNER
+from edsf_lib.io.notebooks import as_twin, twin_of
 from edsf_lib.io.records import read_record
-from edsf_lib.runs.digests import cells_digest
 from edsf_lib.runs.parameters import check_parameters, read_parameters
+from edsf_lib.runs.settings import FREE
 from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
@@ -29,13 +32,34 @@ def code_cells(path):
 
 
 @each_notebook
-def test_shipped_output_comes_from_the_shipped_code(path):
-    cells, record = code_cells(path), read_record(path)
-    assert [cell["execution_count"] for cell in cells] == list(range(1, len(cells) + 1))
-    assert {output["output_type"] for cell in cells for output in cell["outputs"]} == {"display_data"}
-    assert record["code"] == cells_digest("".join(cell["source"]) for cell in cells)
-    assert record["comparable"] and record["parameters"] == {k: p.default for k, p in read_parameters(path).items()}
-    assert f"notebooks/{path.stem}" in PAGES
+def test_shipped_output_is_of_a_full_run(path):
+    """It may be from older code: the page then says so."""
+    outputs = [output for cell in code_cells(path) for output in cell["outputs"]]
+    assert {output["output_type"] for output in outputs} == {"display_data"}
+    assert read_record(path)["comparable"] and f"notebooks/{path.stem}" in PAGES
+
+
+@each_notebook
+def test_a_notebook_and_its_twin_agree(path):
+    assert as_twin(json.loads(path.read_bytes()), path) == twin_of(path).read_text("utf-8"), "run `edsf sync`"
+
+
+def test_saving_in_jupyterlab_updates_both(library_copy):
+    files = TextFileContentsManager(root_dir=str(library_copy))
+    opened = files.get("notebooks/cut.ipynb")
+    opened["content"].cells[0].source += "\n\nA new sentence."
+    files.save(opened, "notebooks/cut.ipynb")
+    path = library_copy / "notebooks/cut.ipynb"
+    assert "A new sentence." in twin_of(path).read_text("utf-8")
+    assert as_twin(json.loads(path.read_bytes()), path) == twin_of(path).read_text("utf-8")
+    assert read_record(path) == read_record(NOTEBOOKS / "cut.ipynb")
+
+
+@each_notebook
+def test_a_chapter_that_judges_has_its_defaults_as_published_settings(path):
+    published = yaml.safe_load((NOTEBOOKS / "published.yml").read_bytes()).get(path.stem)
+    defaults = {name: parameter.default for name, parameter in read_parameters(path).items() if name not in FREE}
+    assert published == (defaults if read_record(path)["verdicts"] else None)
 
 
 @each_notebook
@@ -50,7 +74,7 @@ def test_every_parameter_is_explained_and_read(path):
 
 def test_scorecard_is_complete(edsf):
     rows = json.loads(edsf("scorecard", "--json").stdout)
-    assert len(rows) == 69 and set(rows[0]) == {"id", "notebook", "verdict", "published", "ours"}
+    assert len(rows) == 69 and set(rows[0]) == {"id", "notebook", "verdict", "older_code", "published", "ours"}
     assert not [row["id"] for row in rows if row["verdict"] in ("missing", "not comparable")]
 
 
@@ -65,7 +89,8 @@ def test_example_sweeps_are_valid(edsf, example):
 
 
 def test_imports_run_one_way():
-    order = ["shipped", "functions", "models", "learning", "solvers", "io", "report", "batch", "cli", "__main__"]
+    folders = re.findall(r"^\| `(\w+)` \|", (ROOT / "book/architecture.md").read_text("utf-8"), re.MULTILINE)
+    order = ["shipped", *folders, "cli", "__main__"]
     for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         home = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         assert set(re.findall(r"from edsf_lib\.(\w+)", path.read_text())) <= set(order[: order.index(home) + 1]), path

@@ -2,27 +2,41 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from edsf_lib.documents.claims import Claim
 from edsf_lib.documents.published import title
-from edsf_lib.report.chapter import Chapter
 from edsf_lib.report.scorecard import scorecard
-from edsf_lib.report.verdicts import claim, interval, number, overall, spread
+from edsf_lib.report.verdicts import as_finding, number, overall
+from edsf_lib.runs.intervals import interval, spread, surely_below
 
 
 @pytest.mark.parametrize(
-    ("published", "samples", "kind", "verdict"),
+    ("published", "samples", "kind", "control", "verdict"),
     [
-        (1.19, [1, 1], "loss", "reproduced"),
-        (1.21, [1, 1], "loss", "better"),
-        (0.79, [1, 1], "loss", "differs"),
-        (5, [0, 2], "loss", "reproduced"),  # inside a wide interval
-        (88.1, [90, 90], "efficiency", "reproduced"),
-        (87.9, [90, 90], "efficiency", "better"),
-        (92.1, [90, 90], "efficiency", "differs"),
-        (2, [1, 1], "quantity", "differs"),
+        (1, [1.19, 1.19], "loss", 20, "reproduced"),
+        (1, [0.79, 0.79], "loss", 20, "better"),
+        (1, [1.21, 1.21], "loss", 20, "differs"),
+        (1, [1, 1], "loss", 1.1, "inconclusive"),  # a constant would pass too
+        (1, [0.5, 1.5], "loss", 20, "inconclusive"),  # the right mean, in a wide interval
+        (5, [0, 2], "loss", 20, "inconclusive"),
+        (1, [1], "loss", 20, "inconclusive"),
+        (88.1, [90, 90], "efficiency", 70, "reproduced"),
+        (87.9, [90, 90], "efficiency", 70, "better"),
+        (92.1, [90, 90], "efficiency", 70, "differs"),
+        ([60, 80, 100], [90, 90], "efficiency", 50, "inconclusive"),  # the published mean is itself unsure
+        (2332, [2300, 2300], "welfare", 2196, "reproduced"),
+        (2332, [2196, 2196], "welfare", 2196, "differs"),  # a random allocation
+        (2, [3, 3], "quantity", 0, "differs"),
     ],
 )
-def test_the_rule(published, samples, kind, verdict):
-    assert number("x", published, samples, kind).verdict == verdict
+def test_the_rule(published, samples, kind, control, verdict):
+    assert number("x", published, samples, kind, control=control).verdict == verdict
+
+
+def test_a_wider_interval_never_makes_passing_easier():
+    for mean in np.linspace(0.5, 1.5, 21):
+        verdicts = [number("x", 1, [mean - width, mean + width], control=9).verdict for width in (0, 0.01, 0.1, 1)]
+        passes = [verdict == "reproduced" for verdict in verdicts]
+        assert passes == sorted(passes, reverse=True) and verdicts[-1] == "inconclusive"
 
 
 def test_interval_is_students():
@@ -30,23 +44,27 @@ def test_interval_is_students():
     assert samples.mean() + interval(samples) == pytest.approx(stats.ttest_1samp(samples, 0).confidence_interval().high)
 
 
+def test_a_direction_needs_the_whole_interval():
+    assert surely_below([1, 11, 21], [2, 12, 22.1])
+    assert not surely_below([1, 11, 21], [2, 10, 30]) and not surely_below([1], [9])
+
+
 def test_findings_combine():
-    holds, fails, better = claim("a", True, ""), claim("b", False, ""), number("c", 9, [1])
-    assert [overall(f) for f in ([holds], [holds, fails], [better], [better, fails])] == [
-        "reproduced", "partly reproduced", "better", "differs",
-    ]  # fmt: skip
+    holds, fails = (as_finding(Claim("a", outcome, "", "")) for outcome in (True, False))
+    better, unsure = number("b", 9, [1, 1], control=20), number("c", 9, [9], control=20)
+    for findings, verdict in [
+        ([holds], "reproduced"),
+        ([holds, fails], "partly reproduced"),
+        ([better, unsure], "better"),
+        ([better, fails], "differs"),
+        ([unsure], "inconclusive"),
+    ]:
+        assert overall(findings) == verdict
     assert [overall(f, is_statement=True) for f in ([holds], [holds, fails])] == ["verified", "refuted"]
 
 
-@pytest.mark.parametrize(("cases", "verdict"), [(20, "verified"), (50, "verified"), (19, "not comparable")])
-def test_a_reduced_run_is_not_comparable(cases, verdict):
-    chapter = Chapter("thesis_background", {"seed": 7, "cases": cases}, cases=20)
-    chapter.judge("thesis.table.4.1", claim("a", True, ""))
-    assert chapter.verdicts["thesis.table.4.1"]["verdict"] == verdict
-
-
-def test_uncovered_items_are_missing(tmp_path):
-    assert [row["verdict"] for row in scorecard(tmp_path)] == ["missing"] * 69
+def test_uncovered_items_are_missing():
+    assert [row["verdict"] for row in scorecard({})] == ["missing"] * 69
 
 
 def test_an_interval_is_as_precise_as_its_mean():

@@ -33,7 +33,7 @@ IN_THE_NOTEBOOK = {
     "functools.wraps": "import functools\nh = functools.wraps(abs)(lambda: @)\ntrial = lambda: h()",
     "np.vectorize": "import numpy as np\nh = np.vectorize(lambda x: @)\ntrial = lambda: h([0])[0]",
     "an array": "import numpy as np\na = np.zeros(5000)\na[2500] = @\ntrial = lambda: a.sum()",
-    "a generator's state": "import random\nr = random.Random()\nr.gauss_next = @\ntrial = lambda: r.gauss(0, 1)",
+    "a generator's state": "import random\nr = random.Random(0)\nr.gauss_next = @\ntrial = lambda: r.gauss(0, 1)",
     "a bound method": "class A:\n  def m(self): return @\nh = A().m\ntrial = lambda: h()",
     "a bound method's object": "h = [@].copy\ntrial = lambda: h()[0]",
     "a property": "class A:\n  p = property(lambda self: @)\ntrial = lambda: A().p",
@@ -153,7 +153,9 @@ def test_a_script_hits_the_cache_in_a_new_process_and_after_editing_its_plot():
 
 
 def test_an_edit_of_the_library_retrains_only_what_uses_it(library_copy):
-    script = "from edsf_lib import run_trials\nfrom edsf_lib.runs import intervals\ntrial = lambda: intervals.CONFIDENCE"
+    script = (
+        "from edsf_lib import run_trials\nfrom edsf_lib.runs import intervals\ntrial = lambda: intervals.CONFIDENCE"
+    )
     Path("script.py").write_text(f"{script}{ENDING}\nprint(run_trials(counted, [{{}}]).y[0])")
     for name, old, new, printed, calls in [
         ("runs/intervals.py", '"""The mean', '# A comment.\n"""A mean', "0.95", "."),
@@ -162,6 +164,6 @@ def test_an_edit_of_the_library_retrains_only_what_uses_it(library_copy):
         ("runs/intervals.py", "= 0.95", "= 0.875", "0.875", ".."),
     ]:
         path = library_copy / "edsf_lib" / name
-        path.write_text(path.read_text().replace(old, new))
+        path.write_text(path.read_text().replace(old, new, 1))
         assert subprocess.check_output([sys.executable, "script.py"], text=True).strip() == printed
         assert Path("calls.log").read_text() == calls

@@ -56,7 +56,9 @@ def test_empty_defaults_can_be_set(notebook, name, given, meant):
     assert repr(check_parameters(notebook, {name: given})[name]) == repr(meant)
 
 
-@pytest.mark.parametrize(("name", "message"), [("doubled", "2 \\* steps"), ("shape", "its default"), ("rates", "number")])
+@pytest.mark.parametrize(
+    ("name", "message"), [("doubled", "2 \\* steps"), ("shape", "its default"), ("rates", "number")]
+)
 def test_others_are_refused_by_name(notebook, name, message):
     with pytest.raises(ValueError, match=f"parameter {name} .*{message}"):
         check_parameters(notebook, {name: "x"})
