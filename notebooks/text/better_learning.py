@@ -354,7 +354,7 @@ chapter.table(
 # %% [markdown]
 # ## What we had to assume
 #
-# Deep Sets (Zaheer et al., 2017), the Set Transformer, the monotone-value network (MVNN) (Weissteiner et al., 2021) and the FlexSubNet-style network (De and Chakrabarti, 2022) are our own
+# Deep Sets (Zaheer et al., 2017), the Set Transformer (Lee et al., 2019), the monotone-value network (MVNN) (Weissteiner et al., 2021) and the FlexSubNet-style network (De and Chakrabarti, 2022) are our own
 # small versions, trained for 2,000 steps. Larger ones, trained for longer, may do better.
 #
 # ## Things to try
