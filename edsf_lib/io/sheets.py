@@ -2,29 +2,41 @@
 
 import csv
 import io
+import re
 import unicodedata
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 MAX_BYTES = 50_000_000  # of text, or of an unpacked workbook
 MAX_ROWS, MAX_COLUMNS = 1_000_000, 20_000
 HEADER_WITHIN = 50  # rows
+_SPACES = re.compile(r"[^\S\t\n]+")  # of any width; tabs and line breaks may separate items
+
+Names = str | Iterable[str]  # of columns
 
 
 def tidy(cell: object) -> str:
-    return unicodedata.normalize("NFC", str(cell)).strip()
+    return _SPACES.sub(" ", unicodedata.normalize("NFC", str(cell))).strip()
 
 
-def _header_row(rows: Iterable[Iterable], value: str) -> int | None:
+def as_keys(names: Names, header: Collection[str]) -> set[str]:
+    """Names in lower case, like those in `header`. A text that is not in `header` may list several, with commas."""
+    if isinstance(names, str):
+        names = [names] if tidy(names).casefold() in header else names.split(",")
+    return {tidy(name).casefold() for name in names} - {""}
+
+
+def _header_row(rows: Iterable[Iterable], value: Names) -> int | None:
     for number, row in enumerate(islice(rows, HEADER_WITHIN)):
-        cells = [name for cell in row if (name := tidy(cell).casefold())]
+        cells = {tidy(cell).casefold() for cell in row} - {""}
         if len(cells) > MAX_COLUMNS:
             raise ValueError(f"it has {len(cells):,} columns, and the limit is {MAX_COLUMNS:,}")
-        if len(cells) > 1 and tidy(value).casefold() in cells:
+        if len(cells) > 1 and as_keys(value, cells) & cells:
             return number
     return None
 
@@ -34,19 +46,31 @@ def _refuse_past(amount: int, limit: int, what: str) -> None:
         raise ValueError(f"it has {amount:,} {what}, and the limit is {limit:,}")
 
 
-def _from_workbook(path: Path, value: str) -> list[tuple[pd.DataFrame, str]]:
+def _sheet_cells(sheet: Any) -> pd.DataFrame:
+    """Every cell of a merged range gets the range's text."""
+    _refuse_past(sheet.max_row * sheet.max_column, MAX_BYTES, "cells")
+    cells = pd.DataFrame([["" if cell is None else str(cell) for cell in row] for row in sheet.values], dtype=object)
+    for merged in sheet.merged_cells.ranges:
+        top, left = merged.min_row - 1, merged.min_col - 1
+        cells.iloc[top : merged.max_row, left : merged.max_col] = cells.iat[top, left]
+    return cells.set_axis(cells.index + 1)
+
+
+def _from_workbook(path: Path, value: Names) -> list[tuple[pd.DataFrame, str]]:
+    from openpyxl import load_workbook  # pandas would hide error cells and merged ranges
+
     with zipfile.ZipFile(path) as archive:
         _refuse_past(sum(entry.file_size for entry in archive.infolist()), MAX_BYTES, "bytes when unpacked")
     found = []
-    for sheet in pd.read_excel(path, sheet_name=None, header=None, dtype=str, na_filter=False).values():
+    for sheet in map(_sheet_cells, load_workbook(path, data_only=True).worksheets):
         if (header := _header_row(sheet.itertuples(index=False), value)) is not None:
-            found.append((sheet.set_axis(sheet.index + 1).iloc[header:], "."))
+            found.append((sheet.iloc[header:], "."))
     if len(found) > 1:
         raise ValueError(f"{len(found)} sheets have a {value!r} column; keep one, or save it as CSV")
     return found
 
 
-def _from_text(path: Path, value: str, encoding: str) -> list[tuple[pd.DataFrame, str]]:
+def _from_text(path: Path, value: Names, encoding: str) -> list[tuple[pd.DataFrame, str]]:
     text = path.read_text(encoding)
     _refuse_past(text.count("\n") - 1, MAX_ROWS, "rows")
     for separator in ",;\t|":
@@ -60,7 +84,7 @@ def _from_text(path: Path, value: str, encoding: str) -> list[tuple[pd.DataFrame
     return []
 
 
-def read_cells(path: Path, value: str, encoding: str) -> tuple[pd.DataFrame, str]:
+def read_cells(path: Path, value: Names, encoding: str) -> tuple[pd.DataFrame, str]:
     """The cells under the header that names `value`, indexed by row number, and the usual decimal mark."""
     _refuse_past(path.stat().st_size, MAX_BYTES, "bytes")
     try:

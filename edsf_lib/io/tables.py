@@ -1,63 +1,64 @@
-"""A user's table of sets and their values."""
+"""A user's table of sets and their values: which column plays which part."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from edsf_lib.io.sheets import MAX_COLUMNS, read_cells, tidy
+from edsf_lib.io.columns import flags, holds_flags, numbers, refuse, refuse_case_twins, refuse_summaries
+from edsf_lib.io.item_names import as_rows, listed_names, slot_names
+from edsf_lib.io.sheets import Names, as_keys, read_cells
 
-MAX_CELLS = 200_000_000  # rows times items
-_FLAGS = dict.fromkeys(["1", "1.0", "1,0", "1.00", "1,00", "true", "yes"], 1)
-_FLAGS |= dict.fromkeys(["0", "0.0", "0,0", "0.00", "0,00", "false", "no"], 0)
-_ID_NAME = re.compile(r"|#|index|row|unnamed: \d+|(.*[\s_.-])?id|(set|row|bundle|sample)id")
+SHOWN_COLUMNS = 20
+_BIDDER = re.compile(r"bidders?([\s_.-]?(id|name|no|number))?")
+_ROW_NUMBER = re.compile(r"|#|index|row|unnamed: \d+")
+_ID = re.compile(r"(.*[\s_.-])?id|(set|row|bundle|sample)id")
+_BOOKKEEPING = re.compile(
+    r"(.*[\s_.-])?(weights?|fold|split|train(ing)?|test|valid(ation)?|holdout|outlier"
+    r"|rep(licate|eat)?|run|trial|seed|batch|block|group|count)"
+)
+_SPREADSHEET_ERRORS = ["#N/A", "#REF!", "#DIV/0!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
 
 
 def read_table(
     path: str | Path,
-    value: str = "value",
+    value: Names = "value",
     *,
-    ignore: Iterable[str] = (),
+    items: Names = (),
+    ignore: Names = (),
     decimal: str | None = None,
     item_separator: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> tuple[pd.DataFrame, pd.Series]:
     """Read a CSV, TSV or xlsx file into a 0/1 DataFrame with a column per item, and a Series of values.
 
-    The file has a column per item (0/1, true/false, yes/no), or an `items` column that lists names.
-    A `bidder` column becomes the index. Id columns and those in `ignore` are left out, and named in
-    `X.attrs["ignored"]`. Give `decimal` or `item_separator` when an error says the file is ambiguous.
+    The file has a column of marks for each item, or a column that lists names, or a name in each of several columns.
+    `items` names those columns. With several `value` columns, each measurement gets a row. A `bidder` column becomes
+    the index. Columns that are left out are named in `X.attrs["ignored"]`, and a unit such as % in `y.attrs["unit"]`.
     """
+    value = value if isinstance(value, str) else list(value)
     try:
         cells, usual_decimal = read_cells(Path(path), value, encoding)
-        skipped = {tidy(name).casefold() for name in ([ignore] if isinstance(ignore, str) else ignore)}
-        ignored = [name for name in cells if name.casefold() in skipped]
-        cells = cells.drop(columns=ignored)
-        keys = pd.Index([name.casefold() for name in cells])
-        if (repeats := keys.duplicated() & (keys != "")).any():
-            raise ValueError(f"the column {cells.columns[repeats][0]!r} is repeated in the header")
-        if cells.empty:
-            raise ValueError("there are no rows under the header")
-        if cells.iloc[-1].str.fullmatch(r"(?i)(grand )?(total|sum):?").any():
-            raise ValueError(f"row {cells.index[-1]} looks like a totals row, which is not a set; remove it")
-        roles = (tidy(value).casefold(), "items", "bidder")
-        values, lists, bidders = (cells.loc[:, keys == key].iloc[:, 0] if key in keys else None for key in roles)
-        if values is None:
-            raise ValueError(f"the value column {value!r} cannot be ignored")
-        y = _numbers(values, decimal, usual_decimal)
-        others = [column for _, column in cells.loc[:, ~keys.isin(roles)].items()]
-        X = _item_columns(others) if lists is None else _item_lists(lists, others, item_separator)
-        if X.columns.empty:
-            raise ValueError("it names no items")
-        if bidders is not None:
-            _refuse(bidders, bidders == "", "the bidder is missing")
-            _refuse_case_twins(bidders.unique(), "bidders")
+        _, columns = _take([column for _, column in cells.items()], ignore, "ignore")
+        _refuse_faults(columns)
+        measured, others = _take(columns, value, "value")
+        chosen, others = _take(others, items, "items")
+        bidders = _bidders(others)
+        others = [column for column in others if column is not bidders]
+        holders = chosen or _item_columns(others)
+        X = _sets(holders, item_separator)
+        if not chosen:
+            _refuse_shared_ids(others, X, bidders)
+        y = _values(measured, decimal, usual_decimal)
+        if not holds_flags(holders[0]) and item_separator is None and X.sum(axis=1).max() < 2:
+            raise ValueError("no set has two items; list a set's items in one row, and give item_separator")
     except ValueError as error:
         raise ValueError(f"cannot read {Path(path).name}: {str(error).strip()}") from None
-    X.index = y.index = pd.RangeIndex(len(X)) if bidders is None else pd.Index(list(bidders), name="bidder")
-    X.attrs["ignored"] = ignored + [c.name for c in others if lists is not None or c.name not in X]
+    X = X.loc[y.index] if len(measured) > 1 else X
+    X.index = y.index = pd.RangeIndex(len(X)) if bidders is None else pd.Index(list(bidders[y.index]), name="bidder")
+    used = {column.name for column in [*measured, *holders, bidders] if column is not None}
+    X.attrs["ignored"] = [name for name in cells if name not in used]
     return X, y
 
 
@@ -68,83 +69,117 @@ def read_costs(path: str | Path, decimal: str | None = None, encoding: str = "ut
         cells = cells.rename(columns=str.casefold)
         if list(cells).count("item") != 1 or list(cells).count("cost") != 1:
             raise ValueError("it needs one 'item' column and one 'cost' column")
-        _refuse(cells["item"], cells["item"].duplicated(), "this item is listed twice")
-        return dict(zip(cells["item"], _numbers(cells["cost"], decimal, usual_decimal)))
+        refuse(cells["item"], cells["item"].duplicated(), "this item is listed twice")
+        return dict(zip(cells["item"], numbers(cells["cost"], decimal, usual_decimal)))
     except ValueError as error:
         raise ValueError(f"cannot read {Path(path).name}: {error}") from None
 
 
-def _refuse(column: pd.Series, bad: pd.Series, why: str) -> None:
-    if bad.any():
-        row = bad.idxmax()
-        raise ValueError(f"row {row}, column {column.name!r} holds {column[row][:40]!r}: {why}")
+def _key(column: pd.Series) -> str:
+    return column.name.casefold()
 
 
-def _refuse_case_twins(names: Iterable[str], what: str) -> None:
-    seen: dict[str, str] = {}
-    for name in names:
-        if seen.setdefault(name.casefold(), name) != name:
-            raise ValueError(f"the {what} {seen[name.casefold()]!r} and {name!r} differ only in letter case")
+def _take(columns: list[pd.Series], names: Names, option: str) -> tuple[list[pd.Series], list[pd.Series]]:
+    """The columns that an option names, and the rest."""
+    keys = set(map(_key, columns))
+    wanted = as_keys(names, keys)
+    if missing := sorted(wanted - keys):
+        known = ", ".join(repr(column.name) for column in columns[:SHOWN_COLUMNS])
+        raise ValueError(f"`{option}` names {missing[0]!r}, which is not among the columns {known}")
+    return [c for c in columns if _key(c) in wanted], [c for c in columns if _key(c) not in wanted]
 
 
-def _numbers(column: pd.Series, decimal: str | None, usual: str) -> pd.Series:
-    """Read a whole column under the one decimal mark that fits it."""
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"decimal must be '.' or ',', got {decimal!r}")
-    _refuse(column, column == "", "the value is missing")
-    text, readings = column.str.replace("\N{MINUS SIGN}", "-"), {}
-    for mark in [decimal] if decimal else sorted(".,", key=lambda mark: mark != usual):
-        grouping = rf"[{'.,'.replace(mark, '')}\s']"
-        whole = rf"[1-9]\d{{0,2}}({grouping}\d{{3}})+|\d*"
-        fits = text.str.fullmatch(rf"[+-]?({whole})([{mark}]\d*)?([eE][+-]?\d+)?") & text.str.match(r"[^eE]*\d")
-        plain = text.where(fits, "nan").str.replace(grouping, "", regex=True).str.replace(mark, ".")
-        readings[mark] = pd.to_numeric(plain, errors="coerce").astype(float)
-    likeliest = max(readings.values(), key=lambda numbers: np.isfinite(numbers).sum())
-    _refuse(column, ~np.isfinite(likeliest), "not a number, or not written like the others")
-    if not decimal and all(numbers.notna().all() for numbers in readings.values()):
-        unusual = text.str.contains(".,".replace(usual, ""), regex=False)
-        _refuse(column, unusual, "its mark could be a decimal or group thousands; give decimal as '.' or ','")
-    return likeliest.rename(column.name)
+def _refuse_faults(columns: list[pd.Series]) -> None:
+    keys = pd.Index(list(map(_key, columns)))
+    if (repeats := keys.duplicated() & (keys != "")).any():
+        raise ValueError(f"the column {columns[repeats.argmax()].name!r} is repeated in the header")
+    if not columns or columns[0].empty:
+        raise ValueError("there are no rows under the header")
 
 
-def _flags(column: pd.Series) -> pd.Series:
-    return column.map({cell: _FLAGS.get(cell.casefold(), -1) for cell in column.unique()})
+def _bidders(columns: list[pd.Series]) -> pd.Series | None:
+    """A column called `bidder` comes before one called `bidder_id`."""
+    found = sorted((column for column in columns if _BIDDER.fullmatch(_key(column))), key=lambda c: len(c.name))
+    if not found:
+        return None
+    bidders = found[0]
+    refuse_summaries(bidders)
+    refuse(bidders, bidders.isin(["", *_SPREADSHEET_ERRORS]), "the bidder is missing")
+    refuse_case_twins(bidders.unique(), "bidders")
+    return bidders
 
 
-def _item_columns(columns: list[pd.Series]) -> pd.DataFrame:
-    items = {}
+def _is_label(column: pd.Series) -> bool:
+    return any(pattern.fullmatch(_key(column)) for pattern in (_ROW_NUMBER, _ID, _BIDDER))
+
+
+def _is_text(column: pd.Series) -> bool:
+    return not column.str.fullmatch(r"[\d\s.,eE%$€£+-]*").all()
+
+
+def _item_columns(columns: list[pd.Series]) -> list[pd.Series]:
+    """The columns that hold the sets, where the user has not named them."""
+    for label in filter(_is_label, columns):
+        refuse_summaries(label)
+    if lists := [column for column in columns if _key(column) == "items"]:
+        if lists[0].str.fullmatch(r"\d+").all() and any(map(holds_flags, columns)):
+            raise ValueError(f"{lists[0].name!r} could count the 0/1 columns or list items; put one in `ignore`")
+        for column in columns:
+            if column is not lists[0]:
+                refuse_summaries(column.tail(1))
+        return lists
+    for column in filter(holds_flags, columns):
+        if (_is_label(column) and not column.is_unique) or _BOOKKEEPING.fullmatch(_key(column)):
+            raise ValueError(
+                f"the 0/1 column {column.name!r} is named like an id or a note: "
+                "list it in `ignore`, or name the item columns in `items`"
+            )
+    candidates = [column for column in columns if not _is_label(column)]
+    if not candidates:
+        raise ValueError("it names no items")
+    if any(map(holds_flags, candidates)) or not (texts := list(filter(_is_text, candidates))):
+        flags(candidates)  # so that a stray cell is reported as one, and not taken for a name
+        return candidates
+    # Slots draw on the same names, which a column of notes does not.
+    sharing = pd.concat([column[column != ""].drop_duplicates() for column in texts]).value_counts()
+    if len(texts) > 1 and not all(column.isin(sharing.index[sharing > 1]).any() for column in texts):
+        raise ValueError(f"the items could be in any of {[column.name for column in texts]}; name them in `items`")
+    return texts
+
+
+def _sets(columns: list[pd.Series], separator: str | None) -> pd.DataFrame:
+    is_list = len(columns) == 1 and _key(columns[0]) == "items"
+    if not is_list and any(map(holds_flags, columns)):
+        return flags(columns)
     for column in columns:
-        flags = _flags(column)
-        if not _ID_NAME.fullmatch(column.name.casefold()):
-            _refuse(column, flags < 0, "expected 0/1, true/false or yes/no; if this is no item, list it in `ignore`")
-            items[column.name] = flags.astype(np.int8)
-        elif (flags >= 0).all() and not column.is_unique:
-            raise ValueError(f"the 0/1 column {column.name!r} is named like an id: rename it, or list it in `ignore`")
-    return pd.DataFrame(items)
+        refuse(column, column.isin(_SPREADSHEET_ERRORS), "this is a spreadsheet's error, not a set")
+    names = listed_names(columns[0], separator) if len(columns) == 1 else slot_names(columns)
+    if (X := as_rows(names, columns[0].index)).columns.empty:
+        raise ValueError("it names no items")
+    return X
 
 
-def _item_lists(column: pd.Series, others: list[pd.Series], separator: str | None) -> pd.DataFrame:
-    if column.str.fullmatch(r"\d+").all() and any((_flags(other) >= 0).all() for other in others):
-        raise ValueError(f"{column.name!r} could count the 0/1 columns or list items; put one or the other in `ignore`")
-    bracketed = column.str.fullmatch(r"\[.*\]|\{.*\}").all()  # lists as Python or JSON prints them
-    text = column.str[1:-1] if bracketed else column
-    if separator is None:
-        used = [mark for mark in ";,|\n" if text.str.contains(mark, regex=False).any()]
-        if len(used) > 1:
-            raise ValueError(f"the item lists hold both {used[0]!r} and {used[1]!r}; give item_separator")
-        if not used:
-            _refuse(column, text.str.contains(r"[\s+/&]"), "this could be one item or several; give item_separator")
-        separator = used[0] if used else ";"
-    names = text.reset_index(drop=True).str.split(separator, regex=False).explode().str.strip()
-    names = names.str.strip("'\"") if bracketed else names
-    names = names[names != ""]
-    codes, distinct = pd.factorize(names, sort=True)
-    _refuse_case_twins(distinct, "items")
-    if len(distinct) > MAX_COLUMNS or len(distinct) * len(column) > MAX_CELLS:
-        raise ValueError(
-            f"it has {len(column):,} rows of {len(distinct):,} items, and the limits are "
-            f"{MAX_COLUMNS:,} items and {MAX_CELLS:,} rows times items"
-        )
-    rows = np.zeros((len(column), len(distinct)), np.int8)
-    rows[names.index, codes] = 1
-    return pd.DataFrame(rows, columns=list(distinct), copy=False)
+def _refuse_shared_ids(columns: list[pd.Series], X: pd.DataFrame, bidders: pd.Series | None) -> None:
+    """An id that stands on different sets of one bidder is no set's id. It may tell bidders apart, or join rows."""
+    for column in columns:
+        if _ID.fullmatch(_key(column)) and not _BIDDER.fullmatch(_key(column)) and not column.is_unique:
+            sets = [row.tobytes() for row in np.packbits(X.to_numpy(), axis=1)]
+            rows = pd.DataFrame({"id": column, "bidder": bidders, "set": sets}).drop_duplicates()
+            refuse(
+                column,
+                rows.duplicated(["id", "bidder"]) & (rows.id != ""),
+                "an earlier row has this id and other items. If it names bidders, call the column 'bidder'; "
+                "if such rows make one set, list its items in one row; else list it in `ignore`",
+            )
+
+
+def _values(columns: list[pd.Series], decimal: str | None, usual: str) -> pd.Series:
+    """Indexed by row number. Among several columns a cell may be blank, but not a whole row."""
+    is_missing = pd.concat(columns, axis=1).eq("").all(axis=1)
+    refuse(columns[0], is_missing, "the value is missing")
+    readings = [numbers(column[column != ""], decimal, usual) for column in columns if (column != "").any()]
+    if len(units := {reading.attrs["unit"] for reading in readings}) > 1:
+        raise ValueError(f"the value columns have different units: {sorted(units)}")
+    values = pd.concat(readings).sort_index(kind="stable").rename(", ".join(column.name for column in columns))
+    values.attrs["unit"] = units.pop()
+    return values

@@ -25,7 +25,8 @@ budget = 0.0  # the most to spend, if there are costs; 0..1e300
 costs = ""  # a table with the columns item and cost; a file
 cap = 0  # the most items for one bidder, or 0 for no limit; 0..20000
 suggestions = 5  # sets to propose measuring next; 1..100
-value = "value"  # the name of the value column
+value = "value"  # the name of the value column, or of several separated by commas
+items = ""  # names of the columns that hold the sets, if the file is ambiguous
 ignore = ""  # names of columns to leave out, separated by commas
 decimal = ""  # the decimal mark, if the file is ambiguous
 item_separator = ""  # what separates names in an items column, if the file is ambiguous
@@ -68,7 +69,7 @@ if table:
         "item_separator": item_separator or None,
         "encoding": encoding,
     }
-    X, y = read_table(table, value, ignore=ignore.split(",") if ignore else [], **options)
+    X, y = read_table(table, value, items=items, ignore=ignore, **options)
 else:  # how many of 200 customers like at least one of the flavours on offer
     flavours = [
         "vanilla",
@@ -122,9 +123,15 @@ def listed(row):
     )
 
 
+def with_unit(number):
+    unit = y.attrs.get("unit", "")
+    return f"{number}%" if unit == "%" else f"{unit}{number}"
+
+
 def rounded(prediction):
     """To about a thousandth of the values' range."""
-    return f"{prediction:,.{max(0, 3 - int(np.floor(np.log10(np.ptp(y) or 1))))}f}"
+    decimals = max(0, 3 - int(np.floor(np.log10(np.ptp(y) or 1))))
+    return with_unit(f"{prediction:,.{decimals}f}")
 
 
 def about(bidder):
@@ -164,7 +171,7 @@ chapter.table(
     pd.DataFrame(
         {
             "set": map(listed, X.head(5).to_numpy()),
-            "measured value": y.head(5).map("{:.6g}".format),
+            "measured value": y.head(5).map("{:.6g}".format).map(with_unit),
         }
     ),
     "The first rows.",
@@ -353,7 +360,9 @@ def described(label, bidder, row):
         "set": label,
         "items": listed(row),
         "predicted value": predicted,
-        "measured value": f"{measured[0]:.6g}" if len(measured) else "not measured",
+        "measured value": with_unit(f"{measured[0]:.6g}")
+        if len(measured)
+        else "not measured",
     }
 
 
