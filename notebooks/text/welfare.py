@@ -179,6 +179,7 @@ auctions = run_trials(
 for column in ("welfare", "exact", "largest share", "one draw"):
     auctions[f"{column} %"] = 100 * auctions[column] / auctions.optimum
 cell = dict(list(auctions.groupby(["setting", "model"])))
+FAULTY = "The broadcast loss does not say which set has which value, so the allocation depends on how each fit fails. "
 SPREAD = "Single auctions vary widely, and the paper has only {} of them."
 TABLES = {  # the setting, and our model for each published column
     4: (DENSE_50, {"efficiency_percent": "EDSF"}),
@@ -228,7 +229,8 @@ for index, (name, columns) in TABLES.items():
         number("optimal welfare", paper.optimal_welfare, optima, "optimum", control=chance)
     )
     unknown = "The repository has no caps for this universe. " if name == "500" else ""
-    chapter.judge(item, *findings, cause=unknown + SPREAD.format(len(paper)))
+    faulty = FAULTY * any(model.endswith("broadcast") for model in columns.values())
+    chapter.judge(item, *findings, cause=unknown + faulty + SPREAD.format(len(paper)))
 if 50 in universes:
     chapter.judge(
         "edsf.text.vanilla-efficiency",
