@@ -19,6 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 from edsf_lib.batch.book import QUICK_BANNER
 from edsf_lib.io.notebooks import as_twin, twin_of
 from edsf_lib.io.records import read_record
+from edsf_lib.report.scorecard import read_results, scorecard
 from edsf_lib.runs.parameters import check_parameters, read_parameters
 from edsf_lib.runs.settings import FREE
 from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
@@ -76,6 +77,29 @@ def test_scorecard_is_complete(edsf):
     rows = json.loads(edsf("scorecard", "--json").stdout)
     assert len(rows) == 69 and set(rows[0]) == {"id", "notebook", "verdict", "older_code", "published", "ours"}
     assert not [row["id"] for row in rows if row["verdict"] in ("missing", "not comparable")]
+
+
+def test_the_readme_quotes_the_records():
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    for chapter, topic in [
+        ("dsf_baseline", "the published DSF"),
+        ("dsf_baseline", "the paper's conclusion"),
+        ("thesis_autoencoder", "the objective"),
+        ("thesis_optimizer", "moving the state"),
+        ("thesis_optimizer", "our surrogate"),
+        ("better_learning", "the estimator"),
+    ]:
+        sentence = read_record(NOTEBOOKS / f"{chapter}.ipynb")["sentences"][topic]
+        assert sentence["holds"] and sentence["text"] in readme.replace("`", "")
+
+
+def test_what_the_first_page_says_holds():
+    rows = {row["id"]: row for row in scorecard(read_results())}
+    assert {row["verdict"] for item, row in rows.items() if re.match(r"edsf\.(lemma|theorem)", item)} == {"verified"}
+    assert {rows[f"thesis.figure.4.{number}"]["verdict"] for number in range(2, 10)} == {"reproduced"}
+    verdicts = read_record(NOTEBOOKS / "coverage.ipynb")["verdicts"]
+    findings = [found for table in (1, 3) for found in verdicts[f"edsf.table.{table}"]["findings"]]
+    assert [found["verdict"] for found in findings if "EDSF test" in found["what"]] == ["reproduced"] * 4
 
 
 def test_api_examples():
