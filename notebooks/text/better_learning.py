@@ -14,7 +14,7 @@
 # %% tags=["parameters"]
 seed = 0  # draws every function and data set; 0..1e9
 device = "cpu"  # where to train the neural baselines
-instances = 6  # functions for each task of the paper; 1..1e4
+instances = 4  # functions for each task of the paper; 1..1e4
 curve_instances = 2  # functions at each point of the other studies; 1..1e4
 auctions = 50  # auctions for each universe; 1..1e4
 samples = 819  # training sets, with a quarter as many again for testing; 20..1e5
