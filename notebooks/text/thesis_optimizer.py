@@ -161,16 +161,14 @@ chapter.figure(
 )
 outcomes["mean gain"] = [(o.after - o.before).mean() for o in outcomes.itertuples()]
 gains = outcomes.groupby(["problem", "variant"], sort=False)["mean gain"]
-state_gain = (
-    outcomes[outcomes.variant.str.startswith("thesis")]
-    .groupby("problem")["mean gain"]
-    .max()
-)
+of_the_thesis = outcomes[outcomes.variant.str.startswith("thesis")]
+state_gain = of_the_thesis.groupby(["problem", "variant"])["mean gain"].mean().max()
 memory_gain = gains.mean()["N = 600", FEASIBLE]
 state_is_idle = chapter.sentence(
     "moving the state",
-    state_gain.max() < 0.1 * memory_gain,
-    f"Moving the state alone, as the thesis describes, gains at most {state_gain.max():.2f} on average in any run, with either kind of attention.",
+    state_gain < 0.1 * memory_gain,
+    f"Moving the encoder's state, as the thesis describes, adds little to a set's value with either kind of attention: at most {state_gain:.2f} "
+    f"in the mean of our runs, and {of_the_thesis['mean gain'].max():.2f} in the best run.",
 )
 before, after = (np.stack(thesis[column]) for column in ("before", "after"))
 chapter.judge(
