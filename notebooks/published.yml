@@ -21,10 +21,6 @@ cut:
   graph: erdos_renyi
   vertices: 50
   density: 0.2
-dsf_baseline:
-  steps: 10000
-  trials: 20
-  baseline_trials: 3
 welfare:
   steps: 10000
   ascent_steps: 5000
