@@ -99,7 +99,7 @@ class _Workers:
 
 def on_dask(sweep: Sweep, runs: list[Run], address: str) -> Iterator[tuple[Run, Files]]:
     try:
-        from distributed import Client
+        from distributed import Client, wait
     except ImportError:
         raise ValueError("--scheduler needs Dask: install this package with its [dask] extra") from None
     with Client(address, timeout=CONNECT_SECONDS) as client:
@@ -123,5 +123,8 @@ def on_dask(sweep: Sweep, runs: list[Run], address: str) -> Iterator[tuple[Run, 
                 run = waiting.pop()
                 future = client.submit(_execute, *_arguments(sweep, run), pure=False, workers=list(usable))
                 running[future] = run, set(usable)
-            if waiting or running:
+            if running:  # fetch a result at once: until then it is lost with its worker
+                with suppress(TimeoutError):
+                    wait(list(running), POLL_SECONDS, return_when="FIRST_COMPLETED")
+            elif waiting:
                 time.sleep(POLL_SECONDS)

@@ -159,6 +159,8 @@ def test_on_dask_with_a_worker_killed(cluster):
     doomed = cluster.start_worker("a")
     driver = cluster.start("edsf", *command, "--scheduler", cluster.address)
     wait_until(lambda: kernels("a/started-[2-5]-*"))
+    # A result that the driver has not yet fetched would rightly be computed again.
+    wait_until(lambda: len(list(Path("out").glob("runs/*/outcome.json"))) == len(kernels("a/started-[01]-*")))
     cluster.start_worker("b")
     doomed.kill()
     wait_until(lambda: not any(map(is_running, kernels("a/started-*"))))
