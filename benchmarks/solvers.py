@@ -15,7 +15,7 @@ from scipy import sparse
 from edsf_lib import Coverage, allocate, select
 from edsf_lib.documents.paper.continuous import continuous_greedy, round_shares
 from edsf_lib.documents.tasks import random_coverage
-from edsf_lib.solvers.allocation import welfare
+from edsf_lib.solvers.market import welfare
 
 
 def from_lists(lists):

@@ -4,12 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from edsf_lib.advice.auction import auction as auction
+    from edsf_lib.advice.search import Search as Search
     from edsf_lib.documents.compare import compare as compare
     from edsf_lib.functions.base import SetFunction as SetFunction
+    from edsf_lib.functions.bids import Bids as Bids
     from edsf_lib.functions.checks import check_curvature as check_curvature
     from edsf_lib.functions.checks import check_monotone as check_monotone
     from edsf_lib.functions.checks import check_submodular as check_submodular
     from edsf_lib.functions.coverage import Coverage as Coverage
+    from edsf_lib.functions.facility_location import FacilityLocation as FacilityLocation
+    from edsf_lib.functions.feature_based import FeatureBased as FeatureBased
     from edsf_lib.io.records import read_record as read_record
     from edsf_lib.io.storage import load as load
     from edsf_lib.io.storage import save as save
@@ -24,13 +29,18 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that the command line starts without the numerical libraries.
 _HOMES = {
+    "Bids": "functions.bids",
     "Chapter": "report.chapter",
     "Coverage": "functions.coverage",
     "DSF": "models.edsf",
     "EDSF": "models.edsf",
     "EDSFRegressor": "learning.regressor",
+    "FacilityLocation": "functions.facility_location",
+    "FeatureBased": "functions.feature_based",
+    "Search": "advice.search",
     "SetFunction": "functions.base",
     "allocate": "solvers.allocation",
+    "auction": "advice.auction",
     "check_curvature": "functions.checks",
     "check_monotone": "functions.checks",
     "check_submodular": "functions.checks",

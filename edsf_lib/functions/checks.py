@@ -87,19 +87,19 @@ def _check(f: Any, items: Any, samples: int, seed: int, added: int, gains: Calla
     if exhaustive:
         sets, joining = _every_case(n, added)
         value = _tabulated(f)
-        largest = np.abs(value(all_sets(n))).max()
+        values = value(all_sets(n))
     else:
         sets, joining = _random_cases(n, added, samples, np.random.default_rng(seed))
         value = f
-        largest = np.abs(f(sets)).max()
+        values = f(sets)
     joining_rows = [np.arange(n) == column[:, None] for column in joining.T]
     gain, floor = gains(value, sets, *joining_rows)
     worst = int(np.argmin(gain - floor))
-    if gain[worst] >= floor[worst] - f.rounding * largest:
+    if gain[worst] >= floor[worst] - f.tolerance(np.abs(values).max(), np.ptp(values)):
         return Check(True, exhaustive, len(sets), None)
     example = {
         "set": f.members(sets[worst]),
-        "items": [item if f.names is None else f.names[item] for item in joining[worst].tolist()],
+        "items": f.named(joining[worst]),
         "gain": float(gain[worst]),
         "should_reach": float(floor[worst]),
     }

@@ -1,9 +1,14 @@
-"""numba's decorator, with its cache on disk wherever there is room for one."""
+"""numba's decorator, with its cache on disk wherever there is room for one, and a clock that skips its work."""
 
 from collections.abc import Callable
+from time import monotonic
 from typing import Any
 
 from numba import njit
+from numba.core import event
+
+_COMPILING = event.TimingListener()
+event.register("numba:compiler_lock", _COMPILING)
 
 
 def compiled(**options: Any) -> Callable[[Callable], Any]:
@@ -16,3 +21,8 @@ def compiled(**options: Any) -> Callable[[Callable], Any]:
             return njit(**options)(function)
 
     return decorate
+
+
+def clock() -> float:
+    """Seconds, less those spent compiling, so that a first call has as long to search as a second."""
+    return monotonic() - (_COMPILING.duration if _COMPILING.done else 0)

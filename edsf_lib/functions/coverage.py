@@ -2,107 +2,113 @@
 
 from collections.abc import Hashable, Iterable
 from functools import cached_property
-from math import isqrt
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 
-from edsf_lib.functions import coverage_loops as loops
-from edsf_lib.functions.base import Growth
+from edsf_lib.functions import row_loops as loops
+from edsf_lib.functions.base import Growth, aligned
+from edsf_lib.functions.matrices import RowGrowth, checked_matrix, item_names
 from edsf_lib.functions.network import DENSE_ABOVE, ConcaveNetwork, Layer, dense
+from edsf_lib.functions.program import MAX_ENTRIES, Program, negated_maxima, one_each
+
+CERTAIN = 40  # stands for -log(1 - p) at p = 1, as 1 - exp(-40) rounds to 1
 
 
-def _zero_one_rows(incidence: Any) -> Any:
-    """The incidence in CSR form, with each 1 stored once and no 0 stored."""
-    if np.ndim(incidence) != 2:
-        raise ValueError("incidence must be a matrix of items by elements")
-    is_csr = isinstance(incidence, sparse.csr_array | sparse.csr_matrix)
-    matrix = incidence if is_csr else sparse.csr_array(incidence)
-    if matrix.has_canonical_format and (matrix.data == 1).all():
-        return matrix
-    matrix = matrix.copy()
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    odd = matrix.data[matrix.data != 1]
-    if len(odd):
-        raise ValueError(f"incidence must hold only 0 and 1, found {odd[0]}")
-    return matrix
+def _own_rows(incidence: Any) -> tuple[tuple[int, int], Any]:
+    """The shape, and a copy of the rows with no 0 stored. Their entries are None if all are 1."""
+    is_csr = sparse.issparse(incidence) and incidence.format == "csr" and incidence.ndim == 2
+    if not (is_csr and incidence.has_canonical_format and (incidence.data == 1).all()):
+        incidence = sparse.csr_array(checked_matrix(incidence, "incidence", highest=1), copy=True)
+        incidence.eliminate_zeros()
+        if (incidence.data != 1).any():
+            return incidence.shape, (incidence.indptr, incidence.indices, incidence.data.astype(float))
+    return incidence.shape, (incidence.indptr.copy(), incidence.indices.copy(), None)
 
 
 class Coverage(ConcaveNetwork):
     """f(S) = the total weight of the elements that some item of S covers.
 
-    `incidence` is 0/1, items by elements: an array, a sparse matrix, or a DataFrame whose index names
-    the items. It is the DSF sum_u weight_u * min(1, x @ incidence[:, u]).
+    `incidence` is items by elements: an array, a sparse matrix, or a DataFrame whose index names the items.
+    With 0 and 1 it is the DSF sum_u weight_u * min(1, x @ incidence[:, u]). Entries in between are independent
+    chances of covering, and f is then the expected weight. A dict or Series of weights is matched by label.
     """
 
-    def __init__(
-        self, incidence: Any, weights: ArrayLike | None = None, names: Iterable[Hashable] | None = None
-    ) -> None:
-        if names is None and hasattr(incidence, "columns"):
-            names = incidence.index
-        matrix = _zero_one_rows(incidence)
-        n, elements = matrix.shape
-        self.rows = matrix.indptr.copy(), matrix.indices.copy()
+    def __init__(self, incidence: Any, weights: Any = None, names: Iterable[Hashable] | None = None) -> None:
+        (n, elements), self.rows = _own_rows(incidence)
+        weights = aligned(weights, getattr(incidence, "columns", range(elements)), "weights", "elements")
         self.weights = np.ones(elements) if weights is None else np.array(weights, dtype=float)
         if self.weights.shape != (elements,):
             raise ValueError(f"expected {elements} weights, one per element, got {self.weights.shape}")
         if weights is not None and not (np.isfinite(self.weights) & (self.weights >= 0)).all():
             raise ValueError("weights must be finite and non-negative")
         self._widest = elements
-        self._declare(n if names is None else names, submodular=True)
-        if self.n_items != n:
-            raise ValueError(f"expected {n} names, one per item, got {self.n_items}")
+        self._declare(item_names(incidence, names, n), submodular=True)
+        # Chances multiply, so their logarithms add: an element is missed with chance exp(-its summed strengths).
+        indptr, indices, chances = self.rows
+        self.is_certain = chances is None
+        strengths = None if chances is None else -np.log1p(-chances, where=chances < 1, out=chances * -CERTAIN)
+        self._strengths = indptr, indices, strengths
+
+    def _matrix(self, entries: np.ndarray | None) -> sparse.csr_array:
+        indptr, indices, _ = self.rows
+        entries = np.ones(len(indices)) if entries is None else entries
+        return sparse.csr_array((entries, indices, indptr), (self.n_items, len(self.weights)))
+
+    def arguments(self) -> dict[str, Any]:
+        return {"incidence": self._matrix(self.rows[2]), "weights": self.weights, "names": self.names}
 
     @cached_property
     def layers(self) -> list[Layer]:  # type: ignore[override]
         """Built on first use: greedy on a small input takes less time than building them."""
-        indptr, indices = self.rows
-        incidence = sparse.csr_array((np.ones(len(indices)), indices, indptr), (self.n_items, len(self.weights)))
-        is_dense = len(indices) > DENSE_ABOVE * self.n_items * len(self.weights)
-        return [Layer(incidence.toarray() if is_dense else incidence, cap=1.0), Layer(self.weights[:, None])]
+        strengths = self._matrix(self._strengths[2])
+        is_dense = strengths.nnz > DENSE_ABOVE * self.n_items * len(self.weights)
+        first = Layer(strengths.toarray() if is_dense else strengths, cap=1.0, smooth=not self.is_certain)
+        return [first, Layer(self.weights[:, None])]
 
     def counts(self, x: np.ndarray) -> np.ndarray:
-        """How often the row x covers each element."""
+        """How often, or with what summed strength, the row x covers each element."""
         if np.shape(x) != (self.n_items,):  # the compiled loops check no index
             raise ValueError(f"expected one row of {self.n_items} items, got shape {np.shape(x)}")
-        return loops.cover_counts(*self.rows, np.array(x, dtype=float), len(self.weights))
+        (items,) = x.nonzero()
+        return loops.column_sums(*self._strengths, items, x[items].astype(float), len(self.weights))
+
+    def worth_left(self, counts: np.ndarray) -> np.ndarray:
+        """Of each element, to an item that would surely cover it."""
+        return self.weights * (counts < 1 if self.is_certain else np.exp(-counts))
 
     def _evaluate(self, rows: Any, first_layer: int = 0) -> np.ndarray:
+        if first_layer:
+            return super()._evaluate(rows, first_layer)
         is_single = rows.shape[0] == 1 and not sparse.issparse(rows)
         counts = self.counts(rows[0])[None] if is_single else dense(rows @ self.layers[0].weight)
-        return np.minimum(counts, 1, out=counts) @ self.weights
+        return (np.minimum(counts, 1, out=counts) if self.is_certain else -np.expm1(-counts)) @ self.weights
 
     def flip_gains(self, x: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         counts, inside, gains = self.counts(x), x[candidates], np.empty(len(candidates))
-        gains[~inside] = loops.row_sums(*self.rows, self.weights * (counts == 0), candidates[~inside])
-        gains[inside] = -loops.row_sums(*self.rows, self.weights * (counts == 1), candidates[inside])
+        gains[~inside] = loops.gains_of(*self.rows, loops.COVER, self.worth_left(counts), candidates[~inside])
+        if self.is_certain:
+            gains[inside] = -loops.gains_of(*self.rows, loops.COVER, self.weights * (counts == 1), candidates[inside])
+        elif inside.any():
+            gains[inside] = super().flip_gains(x, candidates[inside])
         return gains
 
     def _supergradient(self, x: np.ndarray) -> np.ndarray:
-        return loops.row_sums(*self.rows, self.weights * (self.counts(x) < 1), np.arange(self.n_items))
+        return loops.gains_of(*self._strengths, loops.COVER, self.worth_left(self.counts(x)), np.arange(self.n_items))
 
     def growth(self, x: np.ndarray) -> Growth:
-        return _CoverageGrowth(self, x)
+        worth, starts = self.worth_left(self.counts(x)), self.rows[0]
+        most_worth = worth.max(initial=0) * (1 + 1e-9)  # a sum of them may round upwards
+        bounds = (starts[1:] - starts[:-1]) * most_worth  # for which no row is read
+        return RowGrowth(self.rows, loops.COVER, worth, x, bounds)
 
-
-class _CoverageGrowth(Growth):
-    def __init__(self, f: Coverage, x: np.ndarray) -> None:
-        self.rows, self.x = f.rows, x.copy()
-        self.worth = f.weights * (f.counts(x) == 0)  # of each element, to whichever item covers it next
-        most_worth = self.worth.max(initial=0) * (1 + 1e-9)  # a sum of them may round upwards
-        self.gains = np.diff(f.rows[0]) * most_worth  # upper bounds, for which no row is read
-        self.tops = np.full(isqrt(len(x)), np.inf)
-
-    def best(self, allowed: np.ndarray, costs: np.ndarray | None = None) -> int:
-        return loops.best_item(*self.rows, self.worth, self.gains, self.tops, allowed, costs, np.inf)
-
-    def add(self, item: int) -> None:
-        indptr, indices = self.rows
-        self.x[item] = True
-        self.worth[indices[indptr[item] : indptr[item + 1]]] = 0
-
-    def add_best(self, allowed: np.ndarray, count: int) -> None:
-        loops.add_best_items(*self.rows, self.worth, self.gains, self.tops, allowed & ~self.x, self.x, count)
+    def program(self, negated: bool = False) -> Program | None:
+        """An element counts at most as often as it is covered. Negated, it counts once any item covers it."""
+        if not self.is_certain or len(self.rows[1]) > MAX_ENTRIES:
+            return None
+        pairs, elements = self._matrix(None).tocoo(), len(self.weights)
+        if negated:
+            forms = sparse.diags_array(self.weights[pairs.col]) @ one_each(pairs.row, self.n_items)
+            return negated_maxima(forms, np.zeros(pairs.nnz), pairs.col, self.weights)
+        return Program(-pairs.T, sparse.eye_array(elements), np.zeros(elements), self.weights)

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from edsf_lib.functions.base import SetFunction, batches
+from edsf_lib.functions.matrices import spread_rows
+from edsf_lib.functions.program import MAX_ENTRIES, Program
 
 DENSE_ABOVE = 0.05  # the share of non-zero weights from which dense products are faster
 
@@ -61,6 +63,9 @@ class Layer:
     def units(self, pieces: np.ndarray) -> np.ndarray:
         return np.minimum.reduceat(pieces, self.starts, axis=-1) if self.has_minimum else pieces
 
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("weight", "bias", "cap", "smooth", "sizes")}
+
     def __call__(self, inputs: Any) -> np.ndarray:
         return self.units(self.pieces(dense(inputs @ self.weight) + self.bias))
 
@@ -85,6 +90,14 @@ class ConcaveNetwork(SetFunction):
         super().__init__(
             self._evaluate, items, monotone=True, submodular=submodular, concave=True, gradient=self._supergradient
         )
+
+    def arguments(self) -> dict[str, Any]:
+        return {"layers": self.layers, "names": self.names}
+
+    def rearranged(self, columns: ArrayLike, items: Any) -> "ConcaveNetwork":
+        first, *later = self.layers
+        weight, names = spread_rows(first.weight, columns, items)
+        return ConcaveNetwork([Layer(weight, first.bias, first.cap, first.smooth, first.sizes), *later], names)
 
     def _row_width(self, rows: Any) -> int:
         return self._widest + (0 if sparse.issparse(rows) else self.n_items)
@@ -121,6 +134,30 @@ class ConcaveNetwork(SetFunction):
         for layer, slope in zip(self.layers[::-1], slopes[::-1]):
             gradient = layer.weight @ (gradient.repeat(layer.sizes) * slope)
         return gradient
+
+    def program(self, negated: bool = False) -> Program | None:
+        """A unit only needs to stay below each of its pieces, because maximising pushes it up against them.
+
+        Each unit is rescaled to [0, 1], so that the solver's tolerances mean the same at any scale.
+        """
+        entries = sum((layer.weight != 0).sum() for layer in self.layers)
+        if negated or entries > MAX_ENTRIES or any(layer.has_smooth for layer in self.layers):
+            return None
+        low, span = np.zeros(self.n_items), np.ones(self.n_items)
+        blocks, limits = [], []
+        for depth, layer in enumerate(self.layers):
+            next_low, next_span = layer(low), layer(low + span) - layer(low)
+            unit = np.arange(len(layer.sizes)).repeat(layer.sizes)
+            scale = np.where(next_span > 0, next_span, 1.0)[unit]
+            row: list = [None] * (len(self.layers) + 1)
+            row[depth] = -sparse.diags_array(1 / scale) @ sparse.csr_array(layer.weight.T).multiply(span)
+            row[depth + 1] = sparse.eye_array(len(layer.sizes), format="csr")[unit]
+            blocks.append(row)
+            limits.append(np.maximum(low @ layer.weight + layer.bias - next_low[unit], 0) / scale)
+            low, span = next_low, next_span
+        matrix, n = sparse.block_array(blocks, format="csc"), self.n_items
+        worth = np.append(np.zeros(matrix.shape[1] - n - 1), span)
+        return Program(matrix[:, :n], matrix[:, n:], np.concatenate(limits), worth, low[0])
 
 
 def weighted_sum(

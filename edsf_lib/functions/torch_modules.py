@@ -42,7 +42,5 @@ def module_function(module: nn.Module, items: int | Iterable[Hashable]) -> SetFu
         return found[:, 0] if found.shape == (len(rows), 1) else found
 
     function = SetFunction(values, items)
-    function.rounding = max(
-        function.rounding, 16 * torch.finfo(like.dtype).eps
-    )  # a few roundings in each of four values
+    function.precision = max(function.precision, torch.finfo(like.dtype).eps)
     return function

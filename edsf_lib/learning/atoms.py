@@ -16,15 +16,12 @@ from edsf_lib.functions.network import ConcaveNetwork, Layer
 ALL = 0
 EXACT = 1e-3  # a residual that leaves nothing to learn
 SMALLEST_COEFFICIENT = 1e-7
-RIDGE, EXACT_SEARCH_RIDGE, NO_RIDGE = (
-    0.03,
-    1e-3,
-    1e-6,
-)  # for noisy data, while looking for an exact fit, and to confirm it
+# For noisy data, while looking for an exact fit, and to confirm it.
+RIDGE, EXACT_SEARCH_RIDGE, NO_RIDGE = 0.03, 1e-3, 1e-6
 ATOMS_PER_ROUND = 80
 PAIRS_PROPOSED = 200
 CLIMBS, FLIPS = 32, 3  # groups that each round's local search starts from, and items that it flips in each
-EXACT_SEARCH_ROUNDS = 30
+ROUNDS, EXACT_SEARCH_ROUNDS = 20, 30
 STALLED = 0.99  # a round that leaves this share of the residual has found nothing
 LASSO_BELOW = 3  # rows per item; with fewer, dropping negative items does not find those that matter
 LASSO_PENALTIES = np.geomspace(1, 0.01, 5)  # as shares of the penalty that leaves no item
@@ -183,10 +180,12 @@ def _start(X: np.ndarray, y: np.ndarray, ridge: float) -> _Sum:
     return _Sum(X, y, singles, np.ones(singles.shape[1], int), ridge)
 
 
-def _grow(fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random.Generator) -> _Sum:
+def _grow(
+    fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random.Generator, most_atoms: float = np.inf
+) -> _Sum:
     """Each round proposes atoms, adds the most promising, and refits."""
     for _ in range(rounds):
-        if (before := fit.residual.std()) < EXACT:
+        if (before := fit.residual.std()) < EXACT or len(fit.caps) > most_atoms:
             break
         groups, caps = _proposals(fit, complements, climbs, rng)
         scores = fit.promise(groups, caps)
@@ -202,28 +201,27 @@ def _if_exact(fit: _Sum, atoms_per_row: float) -> _Sum | None:
     for _ in range(2):
         useful = fit.coefficients * fit.features.std(0) > EXACT / 3  # the ridge leaves a dust of tiny atoms
         fit = _Sum(fit.X, fit.y, fit.groups[:, useful], fit.caps[useful], NO_RIDGE)
-    distinct = len(np.unique(np.packbits(fit.X > 0, axis=1), axis=0))
-    is_small = len(fit.caps) + SPARE_ROWS <= atoms_per_row * distinct
+    is_small = len(fit.caps) + SPARE_ROWS <= atoms_per_row * len(fit.y)
     return fit if is_small and fit.residual.std() < EXACT else None
 
 
 def fit_atoms(
-    X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, complements: bool, rounds: int
+    X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, complements: bool, rounds: int = ROUNDS
 ) -> ConcaveNetwork:
     """Fit y, of unit scale, with groups of any size."""
-    fit = _grow(_capped_group(_start(X, y, RIDGE)), rounds, complements, CLIMBS, rng)
-    return (_if_exact(fit, atoms_per_row=0.25) or fit).network()
+    return _grow(_capped_group(_start(X, y, RIDGE)), rounds, complements, CLIMBS, rng).network()
 
 
-def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> ConcaveNetwork | None:
-    """An exact fit by single items with one capped group or with pairs, if there is a small one.
+def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, complements: bool) -> ConcaveNetwork | None:
+    """An exact fit by few atoms, if there is one. The caller must check it on all rows.
 
-    So few such atoms exist that matching twice as many distinct rows is no accident. It needs no
-    held-out rows, which matters when the data only just determine the function.
+    Single items with one capped group, or with pairs, are so few that matching twice as many rows is no accident,
+    so the data may only just determine them. Groups of any size are fitted to most rows, and must match the rest too.
     """
-    additive = _start(X, y, EXACT_SEARCH_RIDGE)
-    fit = _if_exact(_capped_group(additive), atoms_per_row=0.5)
-    if fit is None:
-        with_pairs = _grow(additive, EXACT_SEARCH_ROUNDS, complements=False, climbs=0, rng=rng)
-        fit = _if_exact(with_pairs, atoms_per_row=0.5)
+    additive, most = _start(X, y, EXACT_SEARCH_RIDGE), len(y) * 4 // 5
+    fit = (
+        _if_exact(_capped_group(additive), atoms_per_row=0.5)
+        or _if_exact(_grow(additive, EXACT_SEARCH_ROUNDS, False, 0, rng), atoms_per_row=0.5)
+        or _if_exact(_grow(_start(X[:most], y[:most], RIDGE), ROUNDS, complements, CLIMBS, rng, most / 3), 0.25)
+    )
     return fit.network() if fit else None

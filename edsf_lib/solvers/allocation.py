@@ -1,210 +1,193 @@
 """Sharing items among bidders so that their total value is greatest."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
-from itertools import permutations
+import warnings
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.optimize import LinearConstraint
 
-from edsf_lib.functions.base import SetFunction, as_set_function
-from edsf_lib.functions.network import ConcaveNetwork, Layer
+from edsf_lib.functions.base import SetFunction, aligned, as_set_function
 from edsf_lib.functions.sampling import all_sets
-from edsf_lib.solvers import bounds, milp
-from edsf_lib.solvers.incumbent import ASCENT_SHARE, POLISH_SHARE, Incumbent, deadline_after
+from edsf_lib.functions.sums import constant
+from edsf_lib.solvers import milp
+from edsf_lib.solvers.callables import remembering, until
+from edsf_lib.solvers.incumbent import BEFORE_HIGHS_SHARE, Incumbent, deadline_after, share_of_time
+from edsf_lib.solvers.limits import is_count
+from edsf_lib.solvers.market import Market, welfare
+from edsf_lib.solvers.subsets import best_bundles
 
-EXACT_UP_TO = 16
-VECTORISED_BITS = 8  # the dynamic programme handles all splits of this many items in one array
+EXACT_UP_TO = 16  # items
+EXACT_STEPS = 1e9  # the most that the dynamic programme may take, about a second's worth, if HiGHS could do the work
+MAIN_SHARE = 0.5  # of the time, for the allocation itself when payments are to follow
+
+
+class UnprovedPaymentsWarning(UserWarning):
+    """Payments rest on allocations that were not proved optimal, so bidding truthfully may not be best."""
 
 
 @dataclass(frozen=True)
 class Allocation:
-    """One bundle per bidder, and their total value. No feasible allocation exceeds `upper_bound`."""
+    """A bundle for each bidder, and their total value. No allowed allocation exceeds `upper_bound`.
 
-    bundles: list[list]
+    `bundles` and `payments` are dicts if the bidders came in one, and else lists. `payments_proved` says that
+    every allocation behind the payments was proved optimal.
+    """
+
+    bundles: Any
     value: float
     upper_bound: float
+    payments: Any = field(default=None, repr=False)
+    payments_proved: bool | None = field(default=None, repr=False)
 
 
 def allocate(
-    bidders: Sequence[Any],
-    caps: int | Sequence[int] | None = None,
+    bidders: Sequence[Any] | Mapping[Hashable, Any],
+    caps: Any = None,
     *,
+    assign_all: bool = False,
+    payments: bool = False,
     items: int | Iterable[Hashable] | None = None,
     method: str = "auto",
     time_limit: float = 10.0,
 ) -> Allocation:
-    """Give each item to one bidder, maximising the sum of their values.
+    """Give each item to at most one bidder, maximising the sum of their values.
 
-    `caps` limits bundle sizes, with one number for all or one each. Items stay out only when every cap
-    is reached. `items`, `method` and `time_limit` are as in `select`; "auto" solves up to 16 items by
-    dynamic programming over subsets.
+    `bidders` is a list, or a dict by name. `caps` limits bundle sizes: one number for all, or one for each, in order
+    or by name. An item stays out only if every cap is reached or, unless `assign_all`, it would lower the welfare.
+    With `payments`, each bidder pays what its presence costs the others (the VCG rule). `items`, `method` and
+    `time_limit` are as in `select`; "auto" solves up to 16 items by dynamic programming over subsets.
     """
     deadline = deadline_after(time_limit, method)
-    functions = _same_items(bidders, items)
-    named = functions[0]
-    count, n = len(functions), named.n_items
-    limits = np.asarray(n if caps is None else caps)
-    if limits.dtype.kind not in "iu" or limits.shape not in ((), (count,)) or (limits < 0).any():
-        raise ValueError(f"caps must be one whole number, 0 or more, or one for each of {count} bidders")
-    limits = np.full(count, np.minimum(limits, n))
-    if limits.sum() < n:  # a bidder who values nothing takes what is left over
-        functions.append(ConcaveNetwork([Layer(np.zeros((n, 1)))]))
-        limits = np.append(limits, n - limits.sum())
+    names, given = named_bidders(bidders)
+    with remembering(same_items(given, items)) as functions:
+        limits = bundle_caps(caps, names or range(len(given)), functions[0].n_items)
+        solve = partial(_solve, assign_all=assign_all, method=method)
+        best = solve(functions, limits, deadline=share_of_time(deadline, MAIN_SHARE) if payments else deadline)
+        prices, proved = _vcg(functions, limits, best, solve, deadline) if payments else (None, None)
+    bundles = [functions[0].members(row) for row in best.x[: len(functions)]]
+    return Allocation(by_bidder(names, bundles), best.value, best.bound(), by_bidder(names, prices), proved)
 
-    best = Incumbent(lambda x: welfare(functions, x), _greedy(functions, limits), deadline)
-    _bound(functions, best)
-    if method == "auto" and n <= EXACT_UP_TO:
-        _dynamic_programme(functions, limits, best)
-    if method != "greedy":
-        _search(functions, limits, best)
-    if method == "auto" and best.unsettled and (networks := milp.linear_networks(functions)):
-        one_owner = LinearConstraint(sparse.hstack([sparse.eye_array(n)] * len(networks)), 1, 1)
-        capped = LinearConstraint(sparse.block_diag([np.ones((1, n))] * len(networks)), ub=limits)
-        x, bound = milp.maximise(networks, [one_owner, capped], deadline)
+
+def named_bidders(bidders: Any) -> tuple[list[Hashable] | None, list[Any]]:
+    """Their names, if they have any, and the bidders."""
+    if not len(bidders):
+        raise ValueError("there are no bidders")
+    return map(list, zip(*bidders.items())) if hasattr(bidders, "keys") else (None, list(bidders))  # type: ignore
+
+
+def by_bidder(names: list[Hashable] | None, entries: list | None) -> Any:
+    return entries if names is None or entries is None else dict(zip(names, entries))
+
+
+def bundle_caps(caps: Any, names: Sequence[Hashable], n: int) -> np.ndarray:
+    caps = n if caps is None else aligned(caps, names, "caps", "bidders")
+    each = list(caps) if np.iterable(caps) else [np.asarray(caps)[()]] * len(names)
+    if len(each) != len(names) or not all(map(is_count, each)):
+        raise ValueError(f"caps must be one whole number, 0 or more, or one for each of {len(names)} bidders")
+    return np.array([min(int(cap), n) for cap in each])
+
+
+def same_items(bidders: Sequence[Any], items: Any) -> list[SetFunction]:
+    """The bidders as set functions over the first one's items, in its order."""
+    if items is None:  # plain callables take their items from another bidder
+        described = (as_set_function(b) for b in bidders if isinstance(b, SetFunction) or hasattr(b, "as_function"))
+        items = next((f.items for f in described), None)
+    elif np.iterable(items):
+        items = list(items)
+    first, *others = (as_set_function(bidder, items) for bidder in bidders)
+    functions = [first]
+    for number, f in enumerate(others, 1):
+        if f.items != first.items:
+            if odd := set(first.labels) ^ set(f.labels):
+                odd_ones = sorted(odd, key=str)[:6]
+                raise ValueError(f"bidders 0 and {number} have different items: only one of them has {odd_ones}")
+            f = f.rearranged(first.positions(f.labels), first.items)
+        functions.append(f)
+    return functions
+
+
+def _solve(
+    functions: list[SetFunction],
+    caps: np.ndarray,
+    assign_all: bool,
+    method: str,
+    deadline: float,
+    start: np.ndarray | None = None,
+) -> Incumbent:
+    """Its rows are the bidders', and then perhaps one for the items that stay out."""
+    n, market = functions[0].n_items, Market(functions, caps)
+    can_harm = not assign_all and not all(f.monotone for f in functions)
+    if (left_over := n if can_harm else n - caps.sum()) > 0:  # a last bidder, who values nothing, takes them
+        market = Market([*functions, constant(n, 0)], np.append(caps, left_over))
+    base = welfare(market.functions, market.nothing)
+    best = Incumbent(partial(welfare, market.functions), base, deadline)
+    best.offer(market.greedy(market.nothing))
+    if start is not None:
+        best.offer(market.greedy(np.vstack([start, market.nothing[len(start) :]])))
+    market.bound(best)
+    if method != "greedy" and best.unsettled:
+        with until(deadline, functions):
+            _improve(market, best, method)
+    if can_harm:  # a tie may have left out items that do no harm
+        x = best.x.copy()
+        x[-1] = False
+        best.ranking = [(float(best.score(x := market.greedy(x))), x)]
+    return best
+
+
+def _improve(market: Market, best: Incumbent, method: str) -> None:
+    (count, n), deadline = best.x.shape, best.deadline
+    is_small = method == "auto" and n <= EXACT_UP_TO
+    is_quick = is_small and count * 3**n <= EXACT_STEPS
+    program = milp.joint_program(market.functions) if method == "auto" and not is_quick else None
+    if is_small and program is None:
+        market.trade(best)  # a good answer first, in case the functions are too slow to tabulate in time
+        return _dynamic_programme(market, best)
+    best.deadline = deadline if program is None else share_of_time(deadline, BEFORE_HIGHS_SHARE)
+    if not (program and program.whole):  # on package bids HiGHS's own search is better than ours
+        market.trade(best)
+        market.ascend(best)
+        if not all(f.submodular for f in market.functions):
+            market.repack(best)
+    best.deadline = deadline
+    if program is not None and best.unsettled:
+        x, bound = market.solve(program, deadline)
         if x is not None:
             best.offer(x)
         best.limit(bound)
-    return Allocation([named.members(row) for row in best.x[:count]], best.value, best.bound)
 
 
-def welfare(functions: Sequence[SetFunction], x: np.ndarray) -> Any:
-    """The total value of allocations x, shape (..., bidders, n)."""
-    return sum(f(x[..., bidder, :]) for bidder, f in enumerate(functions))
-
-
-def _same_items(bidders: Sequence[Any], items: Any) -> list[SetFunction]:
-    """The bidders as set functions over the first one's items, in its order."""
-    if not len(bidders):
-        raise ValueError("there are no bidders")
-    if items is None:  # plain callables take their items from another bidder
-        described = (as_set_function(b) for b in bidders if isinstance(b, SetFunction) or hasattr(b, "as_function"))
-        items = next((f.names or f.n_items for f in described), None)
-    first, *others = (as_set_function(bidder, items) for bidder in bidders)
-    aligned = [first]
-    for number, f in enumerate(others, 1):
-        ours, theirs = (set(g.names or range(g.n_items)) for g in (first, f))
-        if ours != theirs:
-            odd = sorted(ours ^ theirs, key=str)[:6]
-            raise ValueError(f"bidders 0 and {number} have different items: only one of them has {odd}")
-        order = np.array(f.positions(first.names or range(first.n_items)))
-        aligned.append(f if (np.diff(order) > 0).all() else _reordered(f, order))
-    return aligned
-
-
-def _reordered(f: SetFunction, order: np.ndarray) -> SetFunction:
-    if isinstance(f, ConcaveNetwork):
-        old = f.layers[0]
-        return ConcaveNetwork([Layer(old.weight[order], old.bias, old.cap, old.smooth, old.sizes), *f.layers[1:]])
-    back = np.argsort(order)
-    return SetFunction(lambda X: f(X[:, back]), f.n_items, monotone=f.monotone, submodular=f.submodular)
-
-
-def _greedy(functions: list[SetFunction], caps: np.ndarray) -> np.ndarray:
-    """Repeatedly give the free item that adds most to the bidder it adds most to."""
-    free, room = np.ones(functions[0].n_items, bool), caps.tolist()
-    growths = [f.growth(~free) for f in functions]
-    for _ in range(len(free)):
-        bids = {bidder: growth.best(free) for bidder, growth in enumerate(growths) if room[bidder]}
-        bidder, item = max(bids.items(), key=lambda bid: growths[bid[0]].gains[bid[1]])
-        growths[bidder].add(item)
-        free[item] = False
-        room[bidder] -= 1
-    return np.array([growth.x for growth in growths])
-
-
-def _highest_bidder(slopes: np.ndarray) -> np.ndarray:
-    return np.arange(len(slopes))[:, None] == slopes.argmax(0)
-
-
-def _bound(functions: list[SetFunction], best: Incumbent) -> None:
-    nothing = np.zeros_like(best.x[0])
-    if len(functions) == 1:
-        return best.limit(best.value)
-    options = [list(bounds.planes(f, row, nothing, ~nothing)) for f, row in zip(functions, best.x)]
-    if not all(options):  # nothing is known of some bidder
-        return
-    for choice in range(max(map(len, options))):
-        heights, slopes = zip(*(planes[min(choice, len(planes) - 1)] for planes in options))
-        best.limit(sum(heights) + np.max(slopes, axis=0).sum())
-
-
-def _subset_pairs(bits: int) -> tuple[np.ndarray, np.ndarray]:
-    """Every mask with every submask of it, ordered by mask."""
-    masks = np.arange(2**bits)
-    whole, part = np.nonzero(masks[:, None] & masks == masks)
-    return whole, part
-
-
-def _best_split(a: np.ndarray, b: np.ndarray, n: int) -> np.ndarray:
-    """For each set S, the greatest a[T] + b[S - T]: 3^n sums, the low bits vectorised."""
-    low = min(n, VECTORISED_BITS)
-    whole, part = _subset_pairs(low)
-    rest = whole ^ part
-    starts = np.searchsorted(whole, np.arange(2**low))
-    a, b = a.reshape(-1, 2**low), b.reshape(-1, 2**low)
-    result = np.full_like(a, -np.inf)
-    for high, high_part in zip(*_subset_pairs(n - low)):
-        sums = a[high_part].take(part) + b[high ^ high_part].take(rest)
-        np.maximum(result[high], np.maximum.reduceat(sums, starts), out=result[high])
-    return result.ravel()
-
-
-def _dynamic_programme(functions: list[SetFunction], caps: np.ndarray, best: Incumbent) -> None:
-    n = functions[0].n_items
-    sets, masks = all_sets(n), np.arange(2**n)
-    tables: list[np.ndarray] = []
-    totals: list[np.ndarray] = []  # totals[b][S]: the best that bidders 0..b make of S
-    for bidder, (f, cap) in enumerate(zip(functions, caps)):
+def _dynamic_programme(market: Market, best: Incumbent) -> None:
+    sets = all_sets(best.x.shape[1]).astype(bool)
+    sizes, offers = sets.sum(1), []
+    for f, cap in zip(market.functions, market.caps):
         if not best.unsettled:
             return
-        within_cap = sets.sum(1) <= cap
-        table = np.full(2**n, -np.inf)
-        table[within_cap] = f(sets[within_cap])
-        tables.append(table)
-        if bidder < len(functions) - 1:
-            totals.append(_best_split(totals[-1], table, n) if totals else table)
-    left, bundles = masks[-1], []
-    for table, earlier in zip(tables[:0:-1], totals[::-1]):
-        parts = masks[masks & left == masks]
-        bundles.append(parts[(table[parts] + earlier[left ^ parts]).argmax()])
-        left ^= bundles[-1]
-    best.offer(sets[[left, *bundles[::-1]]].astype(bool))
-    best.limit(best.value)
+        offers.append((bundles := np.flatnonzero(sizes <= cap), f(sets[bundles])))
+    first = np.full(len(sets), -np.inf)  # the first bidder takes what the others leave
+    first[offers[0][0]] = offers[0][1]
+    others = sets[best_bundles(offers[1:], first)]
+    best.offer(np.vstack([~others.any(0), others]))
+    best.limit(-np.inf)
 
 
-def _search(functions: list[SetFunction], caps: np.ndarray, best: Incumbent) -> None:
-    # Complements hide from greedy and from single moves, so try each bidder taking all.
-    for bidder in np.flatnonzero(caps >= best.x.shape[1]):
-        if best.unsettled:
-            best.offer(np.outer(np.arange(len(caps)) == bidder, np.ones_like(best.x[0])))
-    _trade(functions, caps, best)
-    if best.unsettled and all(f.concave and f.gradient for f in functions):
-        x, bound = bounds.relax(functions, best.x, _highest_bidder, best.share_of_time(ASCENT_SHARE))
-        best.limit(bound)
-        rounded = _highest_bidder(x)
-        if (rounded.sum(1) <= caps).all():
-            other = Incumbent(best.objective, rounded, best.share_of_time(POLISH_SHARE))
-            other.limit(best.bound)
-            _trade(functions, caps, other)
-            best.offer(other.x)
-
-
-def _trade(functions: list[SetFunction], caps: np.ndarray, best: Incumbent) -> None:
-    """Hand one item over, for nothing or for the best item in return, until no such trade helps."""
-    improved = True
-    while improved:
-        improved = False
-        for giver, taker in permutations(range(len(functions)), 2):
-            for item in np.flatnonzero(best.x[giver]):
-                if not best.unsettled:
-                    return
-                x, returns = best.x.copy(), np.flatnonzero(best.x[taker])
-                x[[giver, taker], item] = False, True
-                gains = sum(functions[b].flip_gains(x[b], returns) for b in (giver, taker))
-                if len(returns) and (np.max(gains) > 0 or len(returns) == caps[taker]):
-                    x[[giver, taker], returns[np.argmax(gains)]] = True, False
-                if x[taker].sum() <= caps[taker] and best.offer(x):
-                    improved = True
+def _vcg(
+    functions: list[SetFunction], caps: np.ndarray, best: Incumbent, solve: Any, deadline: float
+) -> tuple[list[float], bool]:
+    """Each bidder pays the others' welfare without it, less their welfare with it."""
+    x, prices, proved = best.x[: len(functions)], [0.0] * len(functions), best.proved
+    winners = np.flatnonzero(x.any(1)).tolist() if len(functions) > 1 else []
+    for done, winner in enumerate(winners):
+        f, others = functions[winner], functions[:winner] + functions[winner + 1 :]
+        own_deadline = share_of_time(deadline, 1 / (len(winners) - done))
+        without = solve(others, np.delete(caps, winner), deadline=own_deadline, start=np.delete(x, winner, axis=0))
+        price = without.value - welfare(others, np.delete(x, winner, axis=0))
+        # Only an answer that is not optimal could ask more than the bundle is worth.
+        prices[winner] = float(min(price, f(x[winner]) - f(np.zeros_like(x[winner]))) if not best.proved else price)
+        proved &= without.proved
+    if not proved:
+        message = "the payments rest on allocations that are not proved optimal; a longer time_limit may prove them"
+        warnings.warn(message, UnprovedPaymentsWarning, stacklevel=3)
+    return prices, proved

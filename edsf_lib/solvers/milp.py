@@ -1,73 +1,76 @@
-"""Piecewise-linear EDSFs as mixed-integer programs, solved by HiGHS.
-
-A unit only needs to stay below each of its pieces, because maximising pushes it up against them. So
-there is no big-M, and only the item variables are integer.
-"""
+"""Exact answers from HiGHS, for functions that offer a linear program."""
 
 from collections.abc import Sequence
-from time import monotonic
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
 
 from edsf_lib.functions.base import SetFunction
-from edsf_lib.functions.network import ConcaveNetwork
+from edsf_lib.functions.compiled import clock
+from edsf_lib.functions.program import MAX_ENTRIES, Program
 
-MAX_WEIGHTS = 100_000  # past this, HiGHS overruns its time limit while presolving
 OBJECTIVE_RANGE = 1e4  # the objective is scaled to this, far above HiGHS's absolute tolerances
+PRESOLVE_UP_TO = 8000  # variables; presolving does not look at the clock, and on more it takes seconds
+INFEASIBLE = 2
+
+Outcome = tuple[np.ndarray | None, float]  # the best items found, if any, and an upper bound
 
 
-def linear_networks(functions: Sequence[SetFunction]) -> list[ConcaveNetwork]:
-    """The functions, if all are piecewise-linear networks and together small enough; else none."""
-    networks = [f for f in functions if isinstance(f, ConcaveNetwork)]
-    layers = [layer for network in networks for layer in network.layers]
-    suitable = len(networks) == len(functions) and not any(layer.has_smooth for layer in layers)
-    if not suitable or sum((layer.weight != 0).sum() for layer in layers) > MAX_WEIGHTS:
-        return []
-    return networks
+def joint_program(functions: Sequence[SetFunction]) -> Program | None:
+    """The sum of the functions, each on its own copy of the items, if all offer programs that are small enough."""
+    programs, entries = [], 0
+    for f in functions:
+        if (program := f.program()) is None or (entries := entries + program.on_items.nnz) > MAX_ENTRIES:
+            return None
+        programs.append(program)
+    on_items, on_extras, limits, worth, offsets, _ = zip(*programs)
+    whole = all(program.whole for program in programs if program.worth.any())
+    blocks = (sparse.block_diag(part, format="csc") for part in (on_items, on_extras))
+    return Program(*blocks, np.concatenate(limits), np.concatenate(worth), sum(offsets), whole)  # type: ignore
 
 
-def _encode(network: ConcaveNetwork) -> tuple[sparse.csr_array, np.ndarray, float, float]:
-    """A, b, low, span: A @ (items, units) <= b, with the value low + span * (the last unit).
-
-    Each unit is rescaled to [0, 1], so that the solver's tolerances mean the same at any scale.
-    """
-    low, span = np.zeros(network.n_items), np.ones(network.n_items)
-    blocks, limits = [], []
-    for depth, layer in enumerate(network.layers):
-        next_low, next_span = layer(low), layer(low + span) - layer(low)
-        unit = np.arange(len(layer.sizes)).repeat(layer.sizes)
-        scale = np.where(next_span > 0, next_span, 1.0)[unit]
-        row: list = [None] * (len(network.layers) + 1)
-        row[depth] = -sparse.diags_array(1 / scale) @ sparse.csr_array(layer.weight.T).multiply(span)
-        row[depth + 1] = sparse.eye_array(len(layer.sizes), format="csr")[unit]
-        blocks.append(row)
-        limits.append(np.maximum(low @ layer.weight + layer.bias - next_low[unit], 0) / scale)
-        low, span = next_low, next_span
-    return sparse.block_array(blocks, format="csr"), np.concatenate(limits), low[0], span[0]
-
-
-def maximise(
-    networks: Sequence[ConcaveNetwork], rules: Sequence[LinearConstraint], deadline: float
-) -> tuple[np.ndarray | None, float]:
-    """Maximise the sum of the networks, each on its own 0/1 row, under linear rules on the joined rows.
-
-    Returns the best rows found, if any, and an upper bound.
-    """
-    matrices, limits, lows, spans = zip(*map(_encode, networks))
-    ends = np.cumsum([matrix.shape[1] for matrix in matrices])
-    is_item = np.concatenate([np.arange(m.shape[1]) < f.n_items for m, f in zip(matrices, networks)])
-    items = sparse.eye_array(ends[-1], format="csr")[is_item]
-    constraints = [LinearConstraint(sparse.block_diag(matrices), ub=np.concatenate(limits))]
-    constraints += [LinearConstraint(sparse.csr_array(rule.A) @ items, rule.lb, rule.ub) for rule in rules]
-    unit = (sum(spans) or 1.0) / OBJECTIVE_RANGE
-    objective = np.zeros(ends[-1])
-    objective[ends - 1] = -np.array(spans) / unit
-    if (seconds := deadline - monotonic()) <= 0:
+def _solve(gains: np.ndarray, whole: Any, rules: list[LinearConstraint], deadline: float) -> Outcome:
+    """Maximise gains @ z over z in [0, 1]."""
+    if (seconds := deadline - clock()) <= 0:
         return None, np.inf
-    options = {"time_limit": seconds, "mip_rel_gap": 0}
-    result = milp(objective, integrality=is_item, bounds=Bounds(0, 1), constraints=constraints, options=options)
+    unit = (np.abs(gains).sum() or 1.0) / OBJECTIVE_RANGE
+    options = {"time_limit": seconds, "mip_rel_gap": 0, "presolve": len(gains) <= PRESOLVE_UP_TO}
+    result = milp(-gains / unit, integrality=whole, bounds=Bounds(0, 1), constraints=rules, options=options)
     if result.x is None:
-        return None, np.inf
-    return result.x[is_item].reshape(len(networks), -1) > 0.5, sum(lows) - unit * result.mip_dual_bound
+        return None, -np.inf if result.status == INFEASIBLE else np.inf
+    return result.x > 0.5, -unit * result.mip_dual_bound
+
+
+def maximise_linear(gains: np.ndarray, rules: list[LinearConstraint]) -> np.ndarray | None:
+    """The 0/1 row of greatest gains @ x under the rules, or None if there is none."""
+    return _solve(gains, 1, rules, np.inf)[0]
+
+
+def _with_extras(program: Program, rules: list[LinearConstraint]) -> tuple[np.ndarray, list[LinearConstraint]]:
+    """Which variables are whole, and all the constraints, over the items and then the extras."""
+    n, extras = program.on_items.shape[1], len(program.worth)
+    items = sparse.eye_array(n, n + extras, format="csr")
+    own = LinearConstraint(sparse.hstack([program.on_items, program.on_extras]), ub=program.limits)
+    wider = [LinearConstraint(sparse.csr_array(rule.A) @ items, rule.lb, rule.ub) for rule in rules]
+    return np.append(np.ones(n), np.full(extras, program.whole)), [own, *wider]
+
+
+def maximise(program: Program, rules: list[LinearConstraint], deadline: float) -> Outcome:
+    """The program's greatest value, under linear rules on its items."""
+    n = program.on_items.shape[1]
+    found, bound = _solve(np.append(np.zeros(n), program.worth), *_with_extras(program, rules), deadline)
+    return None if found is None else found[:n], program.offset + bound
+
+
+def cheapest(
+    program: Program, target: float, costs: np.ndarray, rules: list[LinearConstraint], deadline: float
+) -> Outcome:
+    """The least cost at which the program reaches the target. The bound is on minus that cost."""
+    whole, rules = _with_extras(program, rules)
+    unit = np.abs(program.worth).max(initial=0) or 1.0
+    worth = np.append(np.zeros(len(costs)), program.worth)
+    rules.append(LinearConstraint(worth / unit, lb=(target - program.offset) / unit))
+    found, bound = _solve(np.append(-costs, np.zeros(len(program.worth))), whole, rules, deadline)
+    return None if found is None else found[: len(costs)], bound

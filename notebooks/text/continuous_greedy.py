@@ -46,7 +46,7 @@ from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread, surely_below
 from edsf_lib.runs.trials import grid
-from edsf_lib.solvers.allocation import welfare
+from edsf_lib.solvers.market import welfare
 
 chapter = Chapter("continuous_greedy", globals(), repeats=("trials", "scaling_trials"))
 

@@ -1,0 +1,74 @@
+"""Facility location and feature-based selection against their peers, package bids, and the time limit."""
+
+from functools import partial
+
+from measure import duration, report, timed  # isort: skip
+
+import numpy as np
+from apricot import FeatureBasedSelection
+from scipy import sparse
+from sklearn.metrics.pairwise import rbf_kernel
+from submodlib import FacilityLocationFunction
+
+from edsf_lib import Bids, Coverage, FacilityLocation, FeatureBased, SetFunction, allocate, select
+from edsf_lib.functions.sampling import indicator
+
+K = 100
+rng = np.random.default_rng(76)
+
+
+def ours(kind, matrix):
+    return select(kind(matrix), K, method="greedy").items
+
+
+def with_submodlib(similarity):
+    f = FacilityLocationFunction(len(similarity), "dense", separate_rep=False, sijs=similarity)
+    return [item for item, _ in f.maximize(K, "LazyGreedy", show_progress=False)]
+
+
+def with_apricot(features, optimizer):
+    return FeatureBasedSelection(K, optimizer=optimizer).fit(features).ranking
+
+
+def race(name, kind, matrix, peer, runs):
+    mine, items = timed(partial(ours, kind, matrix), 5)
+    theirs, their_items = min((timed(partial(run, matrix), 2) for run in runs), key=lambda found: found[0])
+    values = [kind(matrix)(indicator(chosen, len(matrix))) for chosen in (items, their_items)]
+    return {
+        "input": name,
+        "ours": duration(mine),
+        "peer": f"{peer}: {duration(theirs)}",
+        "speed-up": f"{theirs / mine:.0f}×",
+        "our value / its value": f"{values[0] / values[1]:.4f}",
+    }
+
+
+def random_bids(bidders, each, items, sizes):
+    """A bid is worth its items' common values, times a factor of the bidder's own."""
+    common = rng.uniform(1, 10, items)
+    packages = [[rng.choice(items, rng.integers(*sizes), replace=False) for _ in range(each)] for _ in range(bidders)]
+    return [Bids([(p, common[p].sum() * rng.uniform(1, 2)) for p in own], items) for own in packages]
+
+
+rows = []
+for n in (1000, 3000, 10_000):
+    similarity = rbf_kernel(rng.normal(size=(n, 20))).astype(np.float32)
+    rows.append(race(f"facility location, {n:,} points", FacilityLocation, similarity, "submodlib-py", [with_submodlib]))
+runs = [partial(with_apricot, optimizer=optimizer) for optimizer in ("two-stage", "lazy", "naive")]
+features = rng.exponential(size=(100_000, 25))
+rows.append(race("feature-based, 100,000 rows of 25", FeatureBased, features, "apricot-select", runs))
+report("functions", rows)
+
+rows = []
+for bidders, each, sizes in [(1000, 1, (1, 7)), (200, 5, (3, 7)), (50, 20, (3, 7)), (10, 100, (3, 16))]:
+    seconds, deal = timed(partial(allocate, random_bids(bidders, each, 100, sizes)))
+    what = f"100 items; {bidders:,} bidders with {each} each, on {sizes[0]} to {sizes[1] - 1} items"
+    rows.append([what, f"{100 * (deal.upper_bound / deal.value - 1):.1f}%", duration(seconds)])
+markets = [random_bids(5, 4, 30, (3, 7)) for _ in range(10)]
+seconds, deals = timed(lambda: [allocate([SetFunction(f, 30) for f in market]) for market in markets])
+gap = np.mean([allocate(market).value / deal.value - 1 for market, deal in zip(markets, deals)])
+rows.append(["30 items; 5 bidders with 4 each, as plain callables (mean of 10)", f"{100 * gap:.1f}%", duration(seconds / 10)])
+coverage = Coverage(sparse.random_array((20_000, 4000), density=0.001, rng=rng) > 0)
+seconds, best = timed(lambda: select(coverage, K, time_limit=1))
+rows.append(["coverage, 20,000 items, with `time_limit=1`", f"{100 * (best.upper_bound / best.value - 1):.1f}%", duration(seconds)])
+report("bids", [dict(zip(["problem", "gap", "time"], row)) for row in rows])

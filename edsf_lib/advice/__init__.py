@@ -1,0 +1,1 @@
+"""From measurements to decisions: what to choose, and what to measure next."""
