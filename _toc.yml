@@ -25,6 +25,7 @@ parts:
     chapters:
       - file: book/rerun
       - file: notebooks/your_data
+      - file: notebooks/reach
       - file: book/tables
       - file: book/sweeps
       - file: notebooks/sweep_results

@@ -1,19 +1,10 @@
 # From the repository's root: micromamba create -f environment.yml
+# The libraries come from pip, as conda-forge does not yet build them all for this Python.
 name: edsf
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - pytorch-cpu>=2.6
-  - jupyter-book>=1.0.4,<2
-  - jupyterlab
-  - jupytext
-  - papermill
-  - matplotlib-base
-  - networkx
-  - numba
-  - pandas
-  - scikit-learn
+  - python=3.15
   - pip
   - pip:
-      - .
+      - .[lab]

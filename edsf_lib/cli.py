@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from edsf_lib.report.scorecard import Result, older_code_notice, read_results, scorecard
-from edsf_lib.runs.parameters import PROFILES, check_parameters, find_notebook
+from edsf_lib.runs.parameters import PROFILES, RefusedInput, check_parameters, find_notebook
 from edsf_lib.shipped import NOTEBOOKS, ROOT
 
 TICK_SECONDS = 60
@@ -23,7 +23,8 @@ LONGEST_TIMEOUT = 1e7
 MOST_QUICK_NOTEBOOKS = 4  # at a time
 
 
-def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> bool:
+def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> int:
+    """Gives the exit code."""
     from edsf_lib.batch.runner import run_notebook
 
     def tick() -> None:  # a single trial can take minutes
@@ -38,9 +39,13 @@ def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: fl
     ended.set()
     if outcome.status == "ok":
         print(f"{source.stem}: done in {outcome.seconds:.0f} s", file=sys.stderr)
-    else:
-        print(f"edsf: {source.stem} failed: {outcome.cause}\nIts partial output is in {target}", file=sys.stderr)
-    return outcome.status == "ok"
+        return 0
+    kind, _, message = outcome.cause.partition(": ")
+    if kind == RefusedInput.__name__:
+        print(f"edsf: {message}", file=sys.stderr)
+        return 2
+    print(f"edsf: {source.stem} failed: {outcome.cause}\nIts partial output is in {target}", file=sys.stderr)
+    return 1
 
 
 def _run(args: argparse.Namespace) -> int:
@@ -53,8 +58,8 @@ def _run(args: argparse.Namespace) -> int:
         raise ValueError("--timeout must be a positive number of seconds")
     parameters = check_parameters(source, given, args.profile)
     out = args.out or Path("runs") / f"{source.stem}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    if not _execute(source, parameters, out / source.name, args.timeout):
-        return 1
+    if code := _execute(source, parameters, out / source.name, args.timeout):
+        return code
     print(f"{read_record(out / source.name)['answer']}\nResults: {out}")
     return 0
 
@@ -71,7 +76,7 @@ def _reproduce(args: argparse.Namespace) -> int:
     if quick := args.profile == "quick":
         os.environ.setdefault("EDSF_JOBS", "1")
     pool = ThreadPoolExecutor(min(MOST_QUICK_NOTEBOOKS, cpu_count()) if quick else 1)
-    if not all(list(pool.map(lambda source: _execute(source, runs[source], results / source.name), runs))):
+    if any(list(pool.map(lambda source: _execute(source, runs[source], results / source.name), runs))):
         return 1
     _print_scorecard(results)
     return _build(results.parent, results, quick)

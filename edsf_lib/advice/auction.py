@@ -20,7 +20,7 @@ from edsf_lib.solvers.subsets import as_masks, without_each
 TABULATED_UP_TO = 18  # items
 OPEN_ROUNDS = 25
 CLOSING_ROUNDS = 4  # of one question each and no optimism, so that the best allocation found is also asked for
-OPTIMISM = 1.5  # standard deviations
+OPTIMISMS = (1, 2, 4)  # standard deviations, in turn: a belief can be too sure of bundles unlike those asked
 
 
 def _tabulated_rivals(bidders: list[Bidder]) -> list[Callable]:
@@ -50,7 +50,7 @@ def _ask_in_rounds(bidders: list[Bidder], caps: np.ndarray) -> None:
         if max(counts) <= 0:
             continue
         for bidder in bidders:
-            bidder.update(OPTIMISM if open_rounds > 0 else 0)
+            bidder.update(OPTIMISMS[open_rounds % len(OPTIMISMS)] if open_rounds > 0 else 0)
         if bidders[0].f.n_items <= TABULATED_UP_TO:
             for bidder, rivals, count in zip(bidders, _tabulated_rivals(bidders), counts):
                 bidder.ask_best(rivals, count)

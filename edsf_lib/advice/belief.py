@@ -12,7 +12,8 @@ from edsf_lib.solvers.limits import Limits
 RETUNING_GROWTH = 1.2  # settings are tuned again when the measurements have grown by this factor
 EVALUATIONS = 40  # of the likelihood, in each tuning
 KEPT = 1000  # of the best sets met while climbing
-RANDOM_STARTS, CLIMBERS = 150, 4  # as many again climb from the best sets of different sizes
+RANDOM_STARTS = 150
+CLIMBERS, SIZES = 4, 12  # the best sets climb, and so does the best of each of this many sizes
 NEIGHBOURS, NEIGHBOUR_CELLS = (30, 200), 100_000  # tried for each climber: one for each item, within these limits
 STEPS, ITEMS_PER_STEP = (3, 25), 8
 
@@ -20,15 +21,15 @@ STEPS, ITEMS_PER_STEP = (3, 25), 8
 class Belief:
     """A Gaussian process that follows a growing table. It depends on the table alone, and not on how that grew."""
 
-    def __init__(self, flexible: bool) -> None:
-        self.flexible, self._tuned_on = flexible, b""
+    _tuned_on = b""
 
     def tune(self, X: np.ndarray, y: np.ndarray) -> None:
         count = 1
         while (more := int(count * RETUNING_GROWTH) + 1) <= len(y):
             count = more
         if (rows := X[:count].tobytes() + y[:count].tobytes()) != self._tuned_on:
-            self._settings, self._tuned_on = tune(X[:count].astype(float), y[:count], self.flexible, EVALUATIONS), rows
+            self._settings = tune(X[:count].astype(float), y[:count], flexible=True, evaluations=EVALUATIONS)
+            self._tuned_on = rows
 
     def given(self, X: np.ndarray, y: np.ndarray) -> Process:
         return Process.given(self._settings, X, y)
@@ -66,6 +67,6 @@ def climb(limits: Limits, score: Callable, starts: np.ndarray, rng: np.random.Ge
         return rows
     rows, scores = _ranked(rows, score(rows))
     for _ in range(np.clip(limits.n // ITEMS_PER_STEP, *STEPS)):
-        near = limits.neighbours(leaders(rows, CLIMBERS, CLIMBERS), count, rng)
+        near = limits.neighbours(leaders(rows, CLIMBERS, SIZES), count, rng)
         rows, scores = _ranked(np.vstack([rows[:KEPT], near]), np.append(scores[:KEPT], score(near)))
     return rows

@@ -11,6 +11,7 @@ from edsf_lib.solvers.limits import Limits
 SINGLES_SHARE = 0.4  # of the queries: the most that may go on asking for each item alone
 RANDOM_FIRST = 8
 SHORTLISTED = 150
+HEADROOM = 0.1  # a guessed factor exceeds the highest seen by at most this share
 PARTNER_SHARES = (0, 0.5, 1)  # of the wanted items, beside which the unwanted ones are tried
 
 
@@ -24,16 +25,17 @@ class Bidder:
         self.f, self.left, self.rng, n = f, queries, rng, f.n_items
         self.answers: dict[bytes, float] = {}
         self.ask(np.zeros((1, n), bool))
-        self.alone, self.wanted = np.ones(n), np.ones(n, bool)
+        self.alone, self.wanted, self.knows_singles = np.ones(n), np.ones(n, bool), False
         if cap and n <= SINGLES_SHARE * queries:
             alone = np.array([self._answer(row) for row in np.eye(n, dtype=bool)]) - self.values[0]
             self.wanted = alone != 0 if self._has_no_use_for(alone == 0, cap) else self.wanted
-            self.alone = alone if (alone[self.wanted] > 0).all() else self.alone
+            if (alone[self.wanted] > 0).all():
+                self.alone, self.knows_singles = alone, True
         self.limits = Limits(SetFunction(f, n), (0, cap), excluded=np.flatnonzero(~self.wanted))
         if self.limits.allows(self.wanted):
             self.ask(self.wanted[None])
         self.ask(self.limits.random_sets(RANDOM_FIRST, rng))
-        self.belief = Belief(flexible=False)
+        self.belief = Belief()
         self.shortlist = self.sets if self.limits.few_sets is None else self.limits.few_sets
 
     @property
@@ -73,19 +75,22 @@ class Bidder:
     def update(self, optimism: float) -> None:
         """Learn from the answers so far. `hopes` will lie this many standard deviations above the prediction."""
         sets, values = self.sets, self.values
-        usable = sets.any(1) & ~sets[:, ~self.wanted].any(1)
+        # Where the factor is 1 by definition, it says nothing.
+        usable = (sets.sum(1) > self.knows_singles) & ~sets[:, ~self.wanted].any(1)
         self.optimism, self.base, self.process = optimism, values[0], None
         if usable.any():
             X, factors = sets[usable][:, self.wanted], (values[usable] - self.base) / (sets[usable] @ self.alone)
             self.belief.tune(X, factors)
             self.process = self.belief.given(X, factors)
+            self.highest = factors.max() + HEADROOM * np.abs(factors).max()
 
     def hopes(self, rows: np.ndarray) -> np.ndarray:
         """The answer where there is one, and else an optimistic guess. With no query left, a guess is of no use."""
         rows, guesses = rows > 0, np.full(len(rows), self.base)
         if self.process is not None and self.left:
             mean, spread = outlook(self.process, rows[:, self.wanted])
-            guesses += self.process.unwarp(mean + self.optimism * spread) * (rows @ (self.alone * self.wanted))
+            factors = self.process.unwarp(mean + self.optimism * spread).clip(max=self.highest)
+            guesses += factors * (rows @ (self.alone * self.wanted))
         return np.array([self.answers.get(row.tobytes(), guess) for row, guess in zip(rows, guesses)])
 
     def ask_best(self, rivals: Callable, count: int) -> None:

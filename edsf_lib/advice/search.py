@@ -20,7 +20,6 @@ FAILURE_QUANTILE = 0.25  # a failed set counts as this poor, so that the search 
 MOST_MODELLED = 600  # sets: of more, the best half of this number and a random half
 STARTS = 20  # best measured sets, from which to climb
 FAR_BELOW = -6  # standard deviations, past which the expected improvement is its asymptote
-FLEXIBLE=True
 _THREADS = ThreadpoolController()
 
 
@@ -66,7 +65,7 @@ class Search:
         self._seed = int(np.random.default_rng(random_state).integers(2**63))
         self._sets, self._values = np.zeros((0, self._items.n_items), bool), np.zeros(0)
         self._pending: dict[bytes, np.ndarray] = {}
-        self._belief = Belief(flexible=FLEXIBLE)
+        self._belief = Belief()
 
     def tell(self, items: Iterable[Hashable], value: float | None) -> None:
         """Record a measurement of any set, asked for or not. None says that it failed."""

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from edsf_lib.io.notebooks import Notebook, read_notebook, twin_of, with_outputs, write_notebook, write_twin
+from edsf_lib.io.notebooks import Notebook, read_notebook, read_twin, twin_of, with_outputs, write_notebook, write_twin
 from edsf_lib.io.records import read_record
 from edsf_lib.runs.parameters import find_notebook, read_parameters
 from edsf_lib.shipped import NOTEBOOKS
@@ -41,10 +41,14 @@ def adopt(runs: Sequence[Path]) -> list[Path]:
 def sync(folder: Path = NOTEBOOKS) -> list[Path]:
     """Bring the older file of each pair up to date. Returns the notebooks whose pairs changed."""
     changed = []
+    for twin in sorted(folder.glob("text/*.py")):
+        if not (path := folder / f"{twin.stem}.ipynb").exists():  # a new chapter
+            write_notebook(with_outputs(cells := read_twin(twin), cells), path)
+            changed.append(path)
     for path in sorted(folder.glob("*.ipynb")):
         pair = [path, twin_of(path)]
         before = [file.is_file() and file.read_bytes() for file in pair]
         _save_pair(read_notebook(path), path)
         if before != [file.read_bytes() for file in pair]:
             changed.append(path)
-    return changed
+    return list(dict.fromkeys(changed))

@@ -134,7 +134,7 @@ def _write_launch_files(folder: Path, results: Path, url: str) -> None:
     """What the Binder and Colab buttons open. Only a build knows the address to install the library from."""
     requirement = f"git+{url}@{os.environ.get('GITHUB_SHA', 'main')}"
     write_atomically(folder / "requirements.txt", f"{requirement}\n")
-    write_atomically(folder / "runtime.txt", "python-3.11\n")
+    write_atomically(folder / "runtime.txt", "python-3.15\n")
     install = (
         f'import importlib.util\n\nif not importlib.util.find_spec("edsf_lib"):\n    %pip install -q {requirement}'
     )

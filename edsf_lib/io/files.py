@@ -21,13 +21,13 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def write_csv(rows: Sequence[Mapping[str, Any]], path: str | Path) -> None:
+def write_csv(rows: Sequence[Mapping[str, Any]], path: str | Path, header: Sequence[str] = (), separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def as_text(cell: Any) -> Any:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
-    columns = list({name: None for row in sorted(rows, key=len, reverse=True) for name in row})
+    columns = list({name: None for row in [header, *sorted(rows, key=len, reverse=True)] for name in row})
     table: list[list] = [columns, *([row.get(name) for name in columns] for row in rows)]
-    csv.writer(text := io.StringIO()).writerows(map(as_text, line) for line in table)
+    csv.writer(text := io.StringIO(), delimiter=separator).writerows(map(as_text, line) for line in table)
     write_atomically(path, text.getvalue())

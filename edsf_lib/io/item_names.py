@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -54,6 +54,15 @@ def _lists(column: pd.Series, separator: str | None) -> pd.Series:
 def listed_names(column: pd.Series, separator: str | None) -> pd.Series:
     """A name in each entry, indexed by its row. Entries may be blank."""
     return _lists(column, separator).explode().dropna().astype(object).str.strip()
+
+
+def list_writer(column: pd.Series, separator: str | None) -> Callable[[list[str]], str]:
+    """Writes a set in the way that this column lists them."""
+    filled = column[(column != "") & ~column.str.fullmatch(_NOTHING)]
+    if filled.str.fullmatch(_COLLECTION).all():
+        return repr
+    mark = separator or next(mark for mark in SEPARATORS if filled.str.contains(mark, regex=False).any())
+    return (f"{mark} " if filled.str.contains(f"{mark} ", regex=False).any() else mark).join
 
 
 def slot_names(columns: Sequence[pd.Series]) -> pd.Series:

@@ -26,9 +26,13 @@ def read_notebook(path: Path) -> Notebook:
         return notebook
     if twin.stat().st_mtime_ns <= path.stat().st_mtime_ns:
         return notebook
+    return with_outputs(read_twin(twin), notebook)
+
+
+def read_twin(twin: Path) -> Notebook:
     import jupytext
 
-    return with_outputs(jupytext.read(twin, fmt=TWIN_FORMAT), notebook)
+    return jupytext.read(twin, fmt=TWIN_FORMAT)
 
 
 def with_outputs(edited: Notebook, run: Notebook) -> Notebook:

@@ -6,6 +6,7 @@ import json
 import math
 import os
 import time
+import warnings
 from collections.abc import Collection
 from html import escape
 from pathlib import Path
@@ -20,6 +21,7 @@ from edsf_lib.io.records import FORMAT_VERSION, MEDIA_TYPE
 from edsf_lib.report.html import page_html, table_html, verdict_html
 from edsf_lib.report.verdicts import Finding, as_finding, overall
 from edsf_lib.runs.digests import library_digests, versions
+from edsf_lib.runs.parameters import RefusedInput
 from edsf_lib.runs.provenance import hardware, imported_library, own_cells_digest
 from edsf_lib.runs.settings import Settings
 from edsf_lib.runs.trials import library_used
@@ -54,6 +56,21 @@ class Chapter:
     def folder(self) -> Path:
         """Where this run's files go."""
         return Path(os.environ.get("EDSF_OUT") or Path("runs") / self.name)
+
+    def clear(self, *patterns: str) -> None:
+        """Remove the files that an earlier run left in the folder, so that a failure leaves no old answer."""
+        old = [path for pattern in patterns for path in self.folder.glob(pattern)]
+        for name, parameter in self.settings.declared.items():
+            given = self.namespace[name]
+            if parameter.is_file and given and any(path.samefile(given) for path in old):
+                raise RefusedInput(f"this run would replace its own {name}, {given}; choose another output folder")
+        for path in old:
+            path.unlink()
+
+    def refuse_without(self, missing: str, *dependent: str) -> None:
+        """These parameters do nothing without the missing one, so setting one is a mistake."""
+        if given := [name for name in dependent if name in self.settings.changed]:
+            raise RefusedInput(f"{given[0]} does not apply without a {missing}")
 
     def _show(self, html: str, role: str = "text") -> None:
         self._shown.append(html)
@@ -100,7 +117,9 @@ class Chapter:
         if any(ax.axison and not (ax.get_xlabel() and ax.get_ylabel()) for ax in figure.axes):
             raise ValueError("every axis needs a label")
         png = io.BytesIO()
-        figure.savefig(png, format="png", metadata={"Software": None})
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # in a user's names, which the table beside it spells
+            figure.savefig(png, format="png", metadata={"Software": None})
         if anchors := self._anchors(items):
             self._show(anchors)
         display(Image(png.getvalue(), alt=alt))

@@ -14,6 +14,7 @@ from edsf_lib.runs.intervals import interval
 # Okabe and Ito's palette, with a marker per colour. An opaque white ground stays legible in dark mode.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
 MARKERS = "os^Dv<>P"
+LONGEST_NAME = 30  # characters on an axis
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
     "axes.spines.top": False,
@@ -55,6 +56,21 @@ def mean_lines(ax: Any, trials: pd.DataFrame, x: str, y: str, by: str) -> None:
         ax.plot(mean, marker=MARKERS[index % len(MARKERS)], color=colour, label=str(name))
         band = np.maximum(mean - half, cells.min()), np.minimum(mean + half, cells.max())
         ax.fill_between(mean.index, *band, color=colour, alpha=0.15, linewidth=0)
+
+
+def item_bars(table: pd.DataFrame, label: str) -> Figure:
+    """A horizontal bar for each row and column."""
+    figure, ax = panels(height=1.2 + 0.22 * len(table))
+    width = 0.8 / table.shape[1]
+    for number, (name, column) in enumerate(table.items()):
+        ax.barh(np.arange(len(table)) - 0.4 + (number + 0.5) * width, column, width, label=name)
+    ax.set(yticks=range(len(table)), yticklabels=[str(name)[:LONGEST_NAME] for name in table.index])
+    ax.set(xlabel=label, ylabel="item")
+    ax.ticklabel_format(axis="x", scilimits=(-9, 15), useOffset=False)
+    ax.invert_yaxis()
+    if table.shape[1] > 1:
+        ax.legend()
+    return figure
 
 
 def legend_below(figure: Figure, columns: int = 4, **options: Any) -> None:

@@ -76,7 +76,7 @@ class _Keyer(_Packer):
         if not (isinstance(obj, type) and isinstance(reduced, tuple)):
             return reduced
         build, arguments, *rest = reduced
-        if rest:  # the class's attributes, among which Python 3.13 keeps its line
+        if rest:  # the class's attributes, among which Python keeps its line
             rest[0][0].pop("__firstlineno__", None)
         stable = tuple(a for a in arguments if not (isinstance(a, str) and _CLASS_TRACKING_ID.fullmatch(a)))
         return build, stable, *rest

@@ -9,7 +9,8 @@ import difflib
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,19 @@ _TRUE, _FALSE, _NONE = ("true", "yes", "on", "1"), ("false", "no", "off", "0"), 
 _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)(e[+-]?\d+)?")
 _PLAIN_INTEGER = re.compile(r"[+-]?\d+")
 _LEADING_ZERO = re.compile(r"0\d")
+
+
+class RefusedInput(ValueError):
+    """A notebook cannot use what it was given. The command line then exits with 2."""
+
+
+@contextmanager
+def checking_input() -> Iterator[None]:
+    """In a notebook: a ValueError inside is the input's fault, and not the code's."""
+    try:
+        yield
+    except ValueError as error:
+        raise RefusedInput(error) from None
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> ValueError:

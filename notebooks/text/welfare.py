@@ -38,7 +38,7 @@ from edsf_lib.functions.sampling import indicator, random_sets, stream
 from edsf_lib.report.plots import legend_below, panels
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread, surely_below
-from edsf_lib.solvers.market import welfare
+from edsf_lib.solvers.allocation import welfare
 
 chapter = Chapter("welfare", globals(), repeats=("instances", "plain_instances"))
 
