@@ -21,6 +21,8 @@ parts:
     chapters:
       - file: notebooks/better_learning
       - file: notebooks/real_data
+      - file: notebooks/search
+      - file: notebooks/auctions
   - caption: How-to
     chapters:
       - file: book/rerun

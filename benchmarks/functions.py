@@ -53,7 +53,9 @@ def random_bids(bidders, each, items, sizes):
 rows = []
 for n in (1000, 3000, 10_000):
     similarity = rbf_kernel(rng.normal(size=(n, 20))).astype(np.float32)
-    rows.append(race(f"facility location, {n:,} points", FacilityLocation, similarity, "submodlib-py", [with_submodlib]))
+    rows.append(
+        race(f"facility location, {n:,} points", FacilityLocation, similarity, "submodlib-py", [with_submodlib])
+    )
 runs = [partial(with_apricot, optimizer=optimizer) for optimizer in ("two-stage", "lazy", "naive")]
 features = rng.exponential(size=(100_000, 25))
 rows.append(race("feature-based, 100,000 rows of 25", FeatureBased, features, "apricot-select", runs))
@@ -67,8 +69,16 @@ for bidders, each, sizes in [(1000, 1, (1, 7)), (200, 5, (3, 7)), (50, 20, (3, 7
 markets = [random_bids(5, 4, 30, (3, 7)) for _ in range(10)]
 seconds, deals = timed(lambda: [allocate([SetFunction(f, 30) for f in market]) for market in markets])
 gap = np.mean([allocate(market).value / deal.value - 1 for market, deal in zip(markets, deals)])
-rows.append(["30 items; 5 bidders with 4 each, as plain callables (mean of 10)", f"{100 * gap:.1f}%", duration(seconds / 10)])
+rows.append(
+    ["30 items; 5 bidders with 4 each, as plain callables (mean of 10)", f"{100 * gap:.1f}%", duration(seconds / 10)]
+)
 coverage = Coverage(sparse.random_array((20_000, 4000), density=0.001, rng=rng) > 0)
 seconds, best = timed(lambda: select(coverage, K, time_limit=1))
-rows.append(["coverage, 20,000 items, with `time_limit=1`", f"{100 * (best.upper_bound / best.value - 1):.1f}%", duration(seconds)])
+rows.append(
+    [
+        "coverage, 20,000 items, with `time_limit=1`",
+        f"{100 * (best.upper_bound / best.value - 1):.1f}%",
+        duration(seconds),
+    ]
+)
 report("bids", [dict(zip(["problem", "gap", "time"], row)) for row in rows])

@@ -158,7 +158,9 @@ class Advice:
     @property
     def discounted(self) -> np.ndarray:
         """The positions of the table's rows that were left out as slips."""
-        found = [rows[np.isin(np.arange(len(rows)), self.studies[b].model.discounted_)] for b, rows in self.positions.items()]
+        found = [
+            rows[np.isin(np.arange(len(rows)), self.studies[b].model.discounted_)] for b, rows in self.positions.items()
+        ]
         return np.sort(np.concatenate(found))
 
     def measure_next(self, count: int) -> list[tuple[str, Estimate]]:

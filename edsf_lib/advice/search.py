@@ -77,7 +77,9 @@ class Search:
             X = X.iloc[:, by_name(X.columns, self._items.labels, "columns", "items")]
         X, values = np.asarray(dense(X)), pd.Series(y).to_numpy(float, na_value=np.nan)
         if X.shape != (len(values), self._items.n_items):
-            raise ValueError(f"expected a row of {self._items.n_items} items for each of {len(values)} values, got {X.shape}")
+            raise ValueError(
+                f"expected a row of {self._items.n_items} items for each of {len(values)} values, got {X.shape}"
+            )
         if not ((X == 0) | (X == 1)).all():
             raise ValueError("X must hold only 0 and 1")
         if np.isinf(values).any():
@@ -89,7 +91,9 @@ class Search:
     @property
     def measurements(self) -> tuple[pd.DataFrame, pd.Series]:
         """All that was told, as X and y. Give them to a new search's `tell_all` to resume."""
-        return pd.DataFrame(self._sets.astype(np.int8), columns=self._items.labels), pd.Series(self._values, name="value")
+        return pd.DataFrame(self._sets.astype(np.int8), columns=self._items.labels), pd.Series(
+            self._values, name="value"
+        )
 
     @property
     def best(self) -> Measured | None:

@@ -78,7 +78,9 @@ class Study:
 
     def estimate(self, row: np.ndarray) -> Estimate:
         (number,), items = self._find(row[None]), self.f.members(row)
-        predicted, std = (float(part[0]) for part in self.model.predict(pd.DataFrame([row], columns=self.f.names), True))
+        predicted, std = (
+            float(part[0]) for part in self.model.predict(pd.DataFrame([row], columns=self.f.names), True)
+        )
         if number < 0:
             return Estimate(items, predicted, NORMAL_QUANTILE * std, predicted, None, self._extrapolations(row))
         margin = NORMAL_QUANTILE * self.noise / np.sqrt(self.counts[number])

@@ -92,8 +92,8 @@ class Words:
         elif choice.best_measured.items == first.items:
             yield "No allowed set was measured to be better."
         else:
-            measured = choice.best_measured
-            yield f"The best allowed set that was measured is {listed(measured.items)}, at {self.number(measured.value)}."
+            items, value = listed(choice.best_measured.items), self.number(choice.best_measured.value)
+            yield f"The best allowed set that was measured is {items}, at {value}."
 
     def _sharing(self, sharing: Sharing) -> Iterable[str]:
         yield "; ".join(f"{bidder} gets {listed(bundle.items)}" for bidder, bundle in sharing.bundles.items()) + "."
@@ -118,7 +118,8 @@ class Words:
             f"{self.about(bidder)}{len(sizes):,} rows hold {study.distinct:,} different sets of {sizes.min()} to "
             f"{sizes.max()} of the {study.f.n_items:,} items. Values run from {self.number(study.lowest)} to "
             f"{self.number(study.highest)}."
-            + f" These items are in every set or in none, so their worth is unknown: {listed(fixed)}." * bool(fixed)
+            + f" These items are in every set or in none, so their worth is unknown: {listed(fixed)}."
+            * bool(fixed)
         )
 
     def shape_and_noise(self, bidder: str) -> str:

@@ -22,7 +22,7 @@ def _stored_outcome(folder: Path, notebook: str) -> dict[str, Any]:
         outcome = json.loads((folder / "outcome.json").read_bytes())
         if outcome["status"] != "ok" or (isinstance(outcome["metrics"], dict) and _is_whole(folder / notebook)):
             return outcome
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         pass
     return {"status": "pending"}
 

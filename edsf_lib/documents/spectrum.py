@@ -17,6 +17,13 @@ from edsf_lib.solvers.subsets import as_masks, best_bundles
 ITEMS = 18
 NATIONAL_CIRCLE, REGIONAL_CIRCLE, DEAR_ITEMS = 12, 6, range(4, 8)
 ROWS, COLUMNS = 3, 6
+# Percent of the welfare, with 100 queries. Tables 2 and 9 of Soumalias et al., "Prices, Bids, Values".
+PUBLISHED_LOSSES = {
+    "a plain network": {"LSVM": 2.91},
+    "monotone-value networks": {"GSVM": 0.0, "LSVM": 0.70},
+    "BOCA": {"LSVM": 0.39},
+    "MLHCA, with demand queries for 40 of its 100": {"LSVM": 0.04},
+}
 _FIRST_COLUMN = sum(1 << COLUMNS * row for row in range(ROWS))
 _LAST_COLUMN = _FIRST_COLUMN << COLUMNS - 1
 
@@ -36,7 +43,7 @@ class JavaRandom:
     def uniform(self, low: float, high: float) -> float:
         return low + (high - low) * ((self.bits(26) << 27) + self.bits(27)) / 2**53
 
-    def child(self) -> "JavaRandom":
+    def child(self) -> JavaRandom:
         """Seeded with nextLong, which adds two signed 32-bit draws."""
         high, low = ((self.bits(32) + 2**31) % 2**32 - 2**31 for _ in range(2))
         return JavaRandom((high << 32) + low)

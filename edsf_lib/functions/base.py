@@ -135,13 +135,13 @@ class SetFunction:
         """The function, or minus it, as a linear program: if it is piecewise linear and small enough."""
         return None
 
-    def rearranged(self, columns: Any, items: int | list[Hashable]) -> "SetFunction":
+    def rearranged(self, columns: Any, items: int | list[Hashable]) -> SetFunction:
         """The function of `items` that reads only `columns` of each row, in that order."""
         f = SetFunction(lambda X: self(X[:, columns]), items, monotone=self.monotone, submodular=self.submodular)
         f.precision = self.precision
         return f
 
-    def growth(self, x: np.ndarray) -> "Growth":
+    def growth(self, x: np.ndarray) -> Growth:
         """A copy of the boolean set x, ready to grow greedily."""
         return Growth(self, x)
 

@@ -36,7 +36,7 @@ class Bids(SetFunction):
         packages = [[self.labels[item] for item in package] for package in self.packages.tolil().rows]
         return {"bids": list(zip(packages, self.prices.tolist())), "items": self.items}
 
-    def rearranged(self, columns: Any, items: int | Iterable[Hashable]) -> "Bids":
+    def rearranged(self, columns: Any, items: int | Iterable[Hashable]) -> Bids:
         wider = SetFunction(self, items)
         packages = ([wider.labels[columns[item]] for item in package] for package in self.packages.tolil().rows)
         return Bids(zip(packages, self.prices), wider.items)
@@ -45,7 +45,7 @@ class Bids(SetFunction):
         return self.n_items + len(self.prices)
 
     def _evaluate(self, rows: Any) -> np.ndarray:
-        fits = dense(self.packages @ rows.T).T >= self.sizes
+        fits = self.sizes <= dense(self.packages @ rows.T).T
         return (fits * self.prices).max(1, initial=0)
 
     def program(self, negated: bool = False) -> Program | None:

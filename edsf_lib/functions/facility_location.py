@@ -29,7 +29,7 @@ class FacilityLocation(RowFunction):
     def arguments(self) -> dict[str, Any]:
         return {"similarity": self.similarity, "names": self.names}
 
-    def rearranged(self, columns: Any, items: Any) -> "FacilityLocation":
+    def rearranged(self, columns: Any, items: Any) -> FacilityLocation:
         return FacilityLocation(*spread_rows(self.similarity, columns, items))
 
     def _closest(self, x: np.ndarray) -> np.ndarray:

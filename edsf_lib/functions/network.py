@@ -94,7 +94,7 @@ class ConcaveNetwork(SetFunction):
     def arguments(self) -> dict[str, Any]:
         return {"layers": self.layers, "names": self.names}
 
-    def rearranged(self, columns: ArrayLike, items: Any) -> "ConcaveNetwork":
+    def rearranged(self, columns: ArrayLike, items: Any) -> ConcaveNetwork:
         first, *later = self.layers
         weight, names = spread_rows(first.weight, columns, items)
         return ConcaveNetwork([Layer(weight, first.bias, first.cap, first.smooth, first.sizes), *later], names)

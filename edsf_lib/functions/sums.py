@@ -31,7 +31,7 @@ class Sum(SetFunction):
         rows = rows[:, self.columns]
         return self.weights @ [part(rows) for part in self.parts]
 
-    def rearranged(self, columns: ArrayLike, items: int | Iterable[Hashable]) -> "Sum":
+    def rearranged(self, columns: ArrayLike, items: int | Iterable[Hashable]) -> Sum:
         return Sum(self.parts, self.weights, items, np.asarray(columns)[self.columns])
 
 

@@ -21,7 +21,9 @@ def write_atomically(path: str | Path, content: str | bytes) -> None:
         scratch.unlink(missing_ok=True)
 
 
-def write_csv(rows: Sequence[Mapping[str, Any]], path: str | Path, header: Sequence[str] = (), separator: str = ",") -> None:
+def write_csv(
+    rows: Sequence[Mapping[str, Any]], path: str | Path, header: Sequence[str] = (), separator: str = ","
+) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def as_text(cell: Any) -> Any:

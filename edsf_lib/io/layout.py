@@ -32,5 +32,7 @@ class Layout:
 
     def write(self, sets: Iterable[tuple[str, list[str]]], path: Path) -> None:
         """A row for each pair of a bidder and a set. Every other cell is blank."""
-        rows = [self.cells(items) | ({self.bidder_column: bidder} if self.bidder_column else {}) for bidder, items in sets]
+        rows = [
+            self.cells(items) | ({self.bidder_column: bidder} if self.bidder_column else {}) for bidder, items in sets
+        ]
         write_csv(rows, path, self.header, self.separator)

@@ -62,7 +62,7 @@ class _Sum:
         self.bias = y.mean() - means[kept] @ self.coefficients
         self.residual = y - y.mean() - self.features @ self.coefficients
 
-    def with_atoms(self, groups: np.ndarray, caps: np.ndarray) -> "_Sum":
+    def with_atoms(self, groups: np.ndarray, caps: np.ndarray) -> _Sum:
         return _Sum(self.X, self.y, np.hstack([self.groups, groups]), np.append(self.caps, caps), self.ridge)
 
     def promise(self, groups: np.ndarray, caps: np.ndarray) -> np.ndarray:

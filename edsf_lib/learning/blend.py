@@ -51,7 +51,11 @@ def _hold_out(
     for kept, held in _folds(len(y)):
         for name, process in processes.items():
             is_untouched = held.start >= TUNING_ROWS  # so the settings owe nothing to these rows
-            fit = partial(Process.given, process.settings) if is_untouched else partial(Process.fit, flexible=name == FLEXIBLE)
+            fit = (
+                partial(Process.given, process.settings)
+                if is_untouched
+                else partial(Process.fit, flexible=name == FLEXIBLE)
+            )
             model = fit(X[kept], y[kept])
             predictions[name][held], stds[name][held] = model(X[held]), model.std(X[held])
         for name, learner in others.items():

@@ -28,13 +28,13 @@ class Process(SetFunction):
         self.settings, self.sets, self.weights = settings, sets, weights
 
     @classmethod
-    def fit(cls, X: Any, y: np.ndarray, flexible: bool) -> "Process":
+    def fit(cls, X: Any, y: np.ndarray, flexible: bool) -> Process:
         """From shuffled rows."""
         X, y = _readable(X, y)
         return cls.given(tune(X, y, flexible), X, y)
 
     @classmethod
-    def given(cls, settings: Settings, X: Any, y: np.ndarray) -> "Process":
+    def given(cls, settings: Settings, X: Any, y: np.ndarray) -> Process:
         """With settings that were tuned on other rows of the same function."""
         X, y = _readable(X, y)
         process = cls(scaled_to(settings, y), X, np.zeros(len(y)))

@@ -133,7 +133,7 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         return self.function_
 
-    def as_module(self) -> "nn.Module":
+    def as_module(self) -> nn.Module:
         """The fit as a torch module: an `EDSF` if it is monotone."""
         from edsf_lib.learning.modules import as_module
 

@@ -22,7 +22,7 @@ class Uncertainty:
     columns: np.ndarray
 
     @classmethod
-    def calibrated(cls, fit: Fit, columns: np.ndarray, places: np.ndarray, errors: np.ndarray) -> "Uncertainty":
+    def calibrated(cls, fit: Fit, columns: np.ndarray, places: np.ndarray, errors: np.ndarray) -> Uncertainty:
         """The process says where the fit is unsure, and the held-out errors say how much.
 
         Each measured row has a place among the fit's rows, and an error that is NaN unless it was held out.

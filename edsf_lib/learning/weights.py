@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-SMALLEST_WEIGHT = 0.1
+SMALLEST_WEIGHT = 0.24  # a smaller one is mostly noise, and costs a fit. Of four weights, one always reaches this
 REWEIGHTINGS = 10
 
 

@@ -92,7 +92,7 @@ class EDSF(nn.Module):
         self.layers = nn.Sequential(*(ConcaveLayer(layer, dtype) for layer in network.layers))
 
     @staticmethod
-    def from_function(network: ConcaveNetwork) -> "EDSF":
+    def from_function(network: ConcaveNetwork) -> EDSF:
         """A trainable copy, in double precision, of a Coverage, a loaded EDSF or a regressor's `as_function()`."""
         module = EDSF.__new__(EDSF)  # __init__ would draw weights from the caller's generator
         nn.Module.__init__(module)

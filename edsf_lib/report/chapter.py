@@ -105,14 +105,14 @@ class Chapter:
         """A heading for `save_page`, which does not see the notebook's Markdown."""
         self._shown.append(f"<h2>{escape(heading)}</h2>")
 
-    def table(self, table: "pd.DataFrame", caption: str, *items: str) -> None:
+    def table(self, table: pd.DataFrame, caption: str, *items: str) -> None:
         """A table, and the ids of the published items that it rebuilds. A named index becomes the first columns."""
         table = table.reset_index(drop=not any(table.index.names))
         self._show(
             self._anchors(items) + self._caption(caption, items) + table_html(table, table.itertuples(index=False))
         )
 
-    def figure(self, figure: "Figure", caption: str, alt: str, *items: str) -> None:
+    def figure(self, figure: Figure, caption: str, alt: str, *items: str) -> None:
         """A figure, and the ids of the published items that it rebuilds."""
         if any(ax.axison and not (ax.get_xlabel() and ax.get_ylabel()) for ax in figure.axes):
             raise ValueError("every axis needs a label")
@@ -143,7 +143,7 @@ class Chapter:
         """Write all that was shown so far as one HTML file that needs nothing else."""
         write_atomically(path, page_html(heading, lead, "".join(self._shown)))
 
-    def finish(self, answer: str, metrics: dict[str, Any], **trials: "pd.DataFrame") -> None:
+    def finish(self, answer: str, metrics: dict[str, Any], **trials: pd.DataFrame) -> None:
         """End the notebook with its answer, which the book moves to the top, and its record."""
         self._show(f"<p>{escape(answer)}</p>", "answer")
         seconds = time.monotonic() - self.started

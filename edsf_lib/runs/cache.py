@@ -20,7 +20,7 @@ class Finished(NamedTuple):
     library: set[str]  # the library's files that it used
 
     @staticmethod
-    def of(entry: Entry) -> "Finished":
+    def of(entry: Entry) -> Finished:
         library = {name for kind, name in entry.inputs if kind == "library"}
         return Finished(pickle.loads(entry.result), entry.seconds, library)
 

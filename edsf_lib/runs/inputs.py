@@ -76,5 +76,5 @@ def state_of(source: Input) -> str | None:
     kind, name = source
     try:
         return _STATES[kind](name)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None

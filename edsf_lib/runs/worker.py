@@ -52,7 +52,7 @@ def run_parcel(content: bytes, names: set[str], cache_folder: str) -> Entry | No
     named = watch.named(names)
     try:
         trial, case = pickle.loads(content)
-    except (ImportError, AttributeError):  # it refers to something that only the caller has
+    except ImportError, AttributeError:  # it refers to something that only the caller has
         return None
     result, seconds = timed(trial, case)
     sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""What `select` is after: the highest value, or the lowest cost of reaching a target. Each has its greedy and bounds."""
+"""What `select` is after: the highest value, or the lowest cost of reaching a target."""
 
 from collections.abc import Iterator
 from typing import Any

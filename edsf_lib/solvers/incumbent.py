@@ -82,7 +82,7 @@ class Incumbent:
         """Note that no answer outside the ranking scores more than this."""
         self._others = min(self._others, float(bound))
 
-    def rival(self, x: np.ndarray) -> "Incumbent":
+    def rival(self, x: np.ndarray) -> Incumbent:
         """A fresh start from x, with the same bound and part of the time."""
         other = Incumbent(self.score, self.base, share_of_time(self.deadline, POLISH_SHARE))
         other.offer(x)

@@ -107,7 +107,7 @@ class Limits:
         if self.budget is not None:
             allowed &= X @ self.costs <= self.funds
         if self.groups is not None:
-            allowed &= ((self.groups @ X.T).T <= self.quotas).all(-1)
+            allowed &= (self.quotas >= (self.groups @ X.T).T).all(-1)
         return allowed
 
     def fitting(self, x: np.ndarray) -> np.ndarray:

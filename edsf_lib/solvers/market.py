@@ -113,7 +113,9 @@ class Market:
 
     def ascend(self, best: Incumbent) -> None:
         if best.unsettled and all(f.concave and f.gradient for f in self.functions):
-            x, bound = bounds.relax(self.functions, best.x, self.best_owners, share_of_time(best.deadline, ASCENT_SHARE))
+            x, bound = bounds.relax(
+                self.functions, best.x, self.best_owners, share_of_time(best.deadline, ASCENT_SHARE)
+            )
             best.limit(bound)
             rounded = self.best_owners(x)
             if (rounded.sum(1) <= self.caps).all() and (rounded.sum(0) == 1).all():

@@ -33,7 +33,7 @@ class Selection:
     proved: bool = False
     order: list = field(default_factory=list)
     gains: list[float] = field(default_factory=list)
-    runners_up: list["Selection"] = field(default_factory=list)
+    runners_up: list[Selection] = field(default_factory=list)
     _shown: tuple[str, ...] = ("upper_bound",)
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@
 # %% [markdown]
 # # A better learner
 #
-# The paper's recipe needs a hand-set cap and depth. Can an EDSF be learned more accurately, with nothing to tune? And where does that fail?
+# The paper's recipe needs a hand-set cap and depth. Can a set function be learned more accurately, with nothing to tune? And where does that fail?
 
 # %% tags=["parameters"]
 seed = 0  # draws every function and data set; 0..1e9
@@ -39,9 +39,16 @@ from edsf_lib.documents.compare import published_errors
 from edsf_lib.documents.paper.experiment import FOUR_LAYERS
 from edsf_lib.documents.paper.recipe import fit_recipe
 from edsf_lib.documents.published import published
-from edsf_lib.documents.tasks import PAPER_TASKS, TRAINING_SHARE, random_coverage
+from edsf_lib.documents.tasks import (
+    PAPER_TASKS,
+    TRAINING_SHARE,
+    random_complements,
+    random_coverage,
+)
 from edsf_lib.functions.sampling import all_sets, indicator, random_sets, stream
-from edsf_lib.learning.blend import LEARNERS
+from edsf_lib.learning.falls import shows_a_fall
+from edsf_lib.learning.learners import Learners
+from edsf_lib.learning.process import Process
 from edsf_lib.report.plots import COLOURS, legend_below, log_axis, mean_lines, panels
 from edsf_lib.runs.intervals import spread
 from edsf_lib.runs.trials import grid
@@ -53,18 +60,24 @@ chapter = Chapter(
 # %% [markdown]
 # ## The idea
 #
-# Different ways of fitting suit different functions, and a sum of EDSFs with non-negative weights is again an EDSF. So the estimator trains four learners, weighs them by their
-# error on held-out training rows, and adds them up.
+# Different ways of fitting suit different functions. So the estimator trains three kinds of learner, weighs them by their error on held-out training rows, and adds them up.
 #
 # | learner | what it fits | suits |
 # |---|---|---|
-# | atoms | a sparse sum of "any of $T$", "all of $T$" and "up to $c$ of $T$", with the groups $T$ found by local search | exact structure |
-# | smooth | 128 units of $1 - e^{-w \cdot x}$ | dense coverage |
-# | heads | the minimum of 8 heads, softened at first | complements |
-# | teacher | an EDSF that copies a Gaussian process, on thousands of sets that the process labels | few or noisy samples |
-# | curve, in the teacher's place when that is too slow or left out | one curve $1 - e^{-w \cdot x}$, with $w$ shrunk towards its mean | many items, or many noisy rows |
+# | Gaussian process | values that are alike for sets that are alike. A *plain* one compares members and sizes. A *flexible* one also compares the members' shares, lets items differ more, and stretches the values near their ends | few or noisy samples |
+# | short sum | a few terms such as "any of $T$", "all of $T$" and "up to $c$ of $T$", with the groups $T$ found by local search | exact structure |
+# | network | 192 units of $1 - e^{-w \cdot x}$, plus a minimum of 16 linear heads | many samples, and complements |
 #
-# If a few atoms fit the data exactly, it stops there. Here it recovers "3 for item 0 or 1, and 2 more for both 2 and 3" from half of the sets of eight items.
+# First it merges repeated sets, and sets aside values that must be slips, such as −999. Then it asks the plain process whether some item surely lowers the value.
+#
+# - If none does, the fit is an EDSF. The short sum and the network already are, and a sum of EDSFs is an EDSF. The processes are not, so they label some thousands of sets, and
+#   the other two kinds of learner copy them.
+# - If one does, the processes stay as they are, the short sum may say "$a$ but not $b$" with either sign, and the network may subtract a linear term. That loses no generality:
+#   add a large enough multiple of its size to any set function and it is monotone, and so, by the paper's Theorem 3.11, an EDSF plus a constant.
+#
+# The better process also says where the fit is unsure, and the held-out errors say by how much.
+#
+# If a short sum fits the data exactly, the estimator stops there. Here it recovers "3 for item 0 or 1, and 2 more for both 2 and 3" from half of the sets of eight items.
 
 # %%
 X = stream(seed).permutation(all_sets(8))
@@ -98,7 +111,7 @@ def plain_cut(rng):
 
 WIDE = {"300 items": partial(random_coverage, 300, 1000, 0.005)}
 HOSTILE = {"increasing returns": squared_sum, "not monotone": plain_cut}
-TASKS = PAPER_TASKS | HOSTILE | WIDE
+TASKS = PAPER_TASKS | HOSTILE | WIDE | {"complements": partial(random_complements, 16, 4)}
 NEURAL = {
     "MLP": networks.MLP,
     "Deep Sets": networks.DeepSets,
@@ -290,28 +303,49 @@ chapter.say(
 )
 
 # %% [markdown]
-# An EDSF cannot fall as items are added, so it is the wrong model for a target that does.
-#
 # ## What each learner adds
+#
+# Here each learner fits alone. The last rows force a shape on the whole estimator. An EDSF cannot fall as items are added, so it is the wrong shape for a target that does.
+
 
 # %%
-VARIANTS = {"default": estimator, "DSF only": partial(estimator, submodular=True)} | {
-    f"without {name}": partial(estimator, learners=[x for x in LEARNERS if x != name])
-    for name in LEARNERS
+def alone(name):
+    def fit(X, y):
+        X, first = np.unique(X, axis=0, return_index=True)
+        order = (rng := stream(seed, name)).permutation(len(X))
+        X, y = X[order], y[first][order]
+        target, others = (
+            (y - y.mean()) / y.std(),
+            Learners(not shows_a_fall(X, y), False, rng),
+        )
+        fits = {"short sum": others.short_sum, "network": others.network}
+        f = fits.get(name, partial(Process.fit, flexible=name == "flexible process"))(
+            X, target
+        )
+        return lambda sets: y.mean() + y.std() * f(sets)
+
+    return fit
+
+
+PARTS = ["plain process", "flexible process", "short sum", "network"]
+VARIANTS = {name: alone(name) for name in PARTS} | {
+    "the estimator": estimator,
+    "with monotone=True": partial(estimator, monotone=True),
+    "with submodular=True": partial(estimator, submodular=True),
 }
 ablation = measure(
-    VARIANTS, ["p = 0.3", "large", "cut", "increasing returns", *WIDE], curve_instances
+    VARIANTS,
+    ["p = 0.3", "large", "cut", "complements", "not monotone", *WIDE],
+    curve_instances,
 )
 
 # %% tags=["hide-input"]
 parts = ablation.pivot_table("error", "learner", "task", sort=False).round(3)
 chapter.table(parts, f"Mean test L1 error over {curve_instances} functions.")
-needed = parts.gt(1.2 * parts.loc["default"] + 0.01)
 chapter.say(
-    "The error rises by more than a fifth in these cases: "
-    + (
-        "; ".join(f"{v}, on {task}" for v, task in needed.stack().loc[lambda x: x].index)
-        or "none"
+    "The best single learner is: "
+    + "; ".join(
+        f"on {task}, the {name}" for task, name in parts.loc[PARTS].idxmin().items()
     )
     + "."
 )

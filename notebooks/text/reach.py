@@ -49,7 +49,12 @@ chapter.clear("report.html", "chosen.csv")
 
 # %%
 with checking_input():
-    options = {"items": items, "ignore": ignore, "decimal": decimal or None, "item_separator": item_separator or None}
+    options = {
+        "items": items,
+        "ignore": ignore,
+        "decimal": decimal or None,
+        "item_separator": item_separator or None,
+    }
     if table:
         likes, weights = read_survey(table, weight, encoding=encoding, **options)
     else:
@@ -73,11 +78,22 @@ def percent(amount):
 
 gains = pd.Series(best.gains, pd.Index(best.order, name="item"))
 chapter.table(
-    pd.DataFrame({"liked by": weights @ likes[best.order], "adds": gains, "reach so far": gains.cumsum()}).map(percent).rename_axis("item"),
+    pd.DataFrame(
+        {
+            "liked by": weights @ likes[best.order],
+            "adds": gains,
+            "reach so far": gains.cumsum(),
+        }
+    )
+    .map(percent)
+    .rename_axis("item"),
     "Reach is the share of respondents who like at least one of the items. An item adds those who like none above it.",
 )
 chapter.table(
-    pd.DataFrame({"items": listed(other.items), "reach": percent(other.value)} for other in (best, *best.runners_up)),
+    pd.DataFrame(
+        {"items": listed(other.items), "reach": percent(other.value)}
+        for other in (best, *best.runners_up)
+    ),
     "The best set found, and its runners-up.",
 )
 
@@ -87,15 +103,35 @@ chapter.table(
 # %% tags=["hide-input"]
 chapter.section("How many items are enough")
 figure, ax = panels(height=2.6)
-ax.plot(list(curve), [100 * found.value / reach.total for found in curve.values()], marker="o", label="best set found")
-ax.axhline(100 * reach.reachable / reach.total, color="grey", linestyle="--", linewidth=0.8, label="all items")
+ax.plot(
+    list(curve),
+    [100 * found.value / reach.total for found in curve.values()],
+    marker="o",
+    label="best set found",
+)
+ax.axhline(
+    100 * reach.reachable / reach.total,
+    color="grey",
+    linestyle="--",
+    linewidth=0.8,
+    label="all items",
+)
 ax.set(xlabel="items offered", ylabel="reach, %", ylim=(0, 105))
 ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 ax.legend(loc="lower right")
-chapter.figure(figure, "Reach against the number of items.", "A curve of reach that rises with the number of items.")
+chapter.figure(
+    figure,
+    "Reach against the number of items.",
+    "A curve of reach that rises with the number of items.",
+)
 chapter.table(
     pd.DataFrame(
-        {"k": size, "items": listed(found.items), "reach": percent(found.value), "at most": percent(found.upper_bound)}
+        {
+            "k": size,
+            "items": listed(found.items),
+            "reach": percent(found.value),
+            "at most": percent(found.upper_bound),
+        }
         for size, found in curve.items()
     ),
     "No set of that size reaches more than the last column.",
@@ -112,7 +148,9 @@ chapter.figure(
     f"We drew {draws} surveys of the same size from your respondents, with replacement, and chose again in each: a bootstrap. An item near 100% is a safe choice.",
     "A bar for each item, showing how often it was chosen.",
 )
-chapter.table(shares.map("{:.0f}%".format).rename_axis("item").to_frame(), "The same, as numbers.")
+chapter.table(
+    shares.map("{:.0f}%".format).rename_axis("item").to_frame(), "The same, as numbers."
+)
 
 # %% [markdown]
 # ## What was read
@@ -122,16 +160,22 @@ chapter.section("What was read")
 left_out = list(map(repr, likes.attrs.get("ignored", [])))
 chapter.say(
     f"{len(likes):,} respondents, and {likes.shape[1]:,} items: {listed(likes.columns)}.",
-    f"They are weighted by the column {weights.name!r}." if weights.name else "Each counts once.",
+    f"They are weighted by the column {weights.name!r}."
+    if weights.name
+    else "Each counts once.",
     f"Columns left out: {listed(left_out)}." * bool(left_out),
 )
 
 # %% tags=["hide-input"]
-proof = f"No {k} items reach more" + ("." if best.proved else f" than {percent(best.upper_bound)}.")
+proof = f"No {k} items reach more" + (
+    "." if best.proved else f" than {percent(best.upper_bound)}."
+)
 answer = f"Offer {listed(best.items)}, to reach {percent(best.value)} of respondents ({count(best.value)} of {count(reach.total)}). {proof}"
 chosen = pd.DataFrame({"item": best.order, "gain": best.gains})
 write_csv(chosen.to_dict("records"), chapter.folder / "chosen.csv")
-chapter.save_page(chapter.folder / "report.html", "The items that reach most people", answer)
+chapter.save_page(
+    chapter.folder / "report.html", "The items that reach most people", answer
+)
 chapter.finish(
     answer,
     {"reach": best.value / reach.total, "upper_bound": best.upper_bound / reach.total},

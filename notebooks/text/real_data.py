@@ -25,7 +25,15 @@ import pandas as pd
 from sklearn.datasets import load_diabetes, load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 
-from edsf_lib import Chapter, Coverage, EDSFRegressor, SetFunction, run_trials, select
+from edsf_lib import (
+    Chapter,
+    Coverage,
+    EDSFRegressor,
+    FacilityLocation,
+    SetFunction,
+    run_trials,
+    select,
+)
 from edsf_lib.documents.baselines.classical import CLASSICAL
 from edsf_lib.documents.baselines.networks import MLP
 from edsf_lib.documents.baselines.training import fit_module
@@ -66,14 +74,7 @@ def diabetes():
 def digits():
     images = stream(seed, "digits").permutation(load_digits().data)
     similarity = rbf_kernel(images[:24], images[24:324], gamma=1e-3)
-
-    def representation(X):
-        closest = np.zeros((len(X), 300))
-        for member, row in zip(X.T, similarity):
-            closest[member == 1] = np.maximum(closest[member == 1], row)
-        return closest.mean(1)
-
-    return SetFunction(representation, 24, monotone=True, submodular=True)
+    return FacilityLocation(similarity / 300)
 
 
 def les_miserables():
@@ -103,7 +104,7 @@ def learn_and_decide(task, trial):
     )
     X, y, test = sets[:samples], f(sets[:samples]), sets[samples:]
     models = {
-        name: EDSFRegressor(submodular=name == "DSF", random_state=trial)
+        name: EDSFRegressor(submodular=name == "DSF", monotone=True, random_state=trial)
         .fit(X, y)
         .as_function()
         for name in ("EDSF", "DSF")
@@ -167,7 +168,9 @@ def dial(mix, trial):
         complement_share(f, rng),
     )
     fits = {
-        name: EDSFRegressor(submodular=name == "DSF", random_state=trial).fit(X, f(X))
+        name: EDSFRegressor(
+            submodular=name == "DSF", monotone=True, random_state=trial
+        ).fit(X, f(X))
         for name in ("EDSF", "DSF")
     }
     return [
@@ -230,7 +233,7 @@ helps = chapter.sentence(
     "So the minimum helps where items complement each other, and otherwise adds little.",
 )
 chapter.finish(
-    f"From {samples} samples, the EDSF's choice reaches {', '.join(f'''{decision['EDSF', task]:.1f}% of the optimum on {task}''' for task in TASKS)}. "
+    f"From {samples} samples, the EDSF's choice reaches {', '.join(f'''{decision["EDSF", task]:.1f}% of the optimum on {task}''' for task in TASKS)}. "
     f"A DSF's error is {gain[list(TASKS)].min():.2f} to {gain[list(TASKS)].max():.2f} times the EDSF's on these, and {gain['dial at 0.5']:.1f} times on a half-and-half mix with complements. {helps}",
     {"decision": decision["EDSF"].mean(), "ratio_with_complements": gain["dial at 0.5"]},
     real=real,

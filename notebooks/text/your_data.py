@@ -50,7 +50,9 @@ from edsf_lib.report.plots import item_bars
 from edsf_lib.runs.parameters import checking_input
 
 chapter = Chapter("your_data", globals())
-chapter.clear("report.html", "chosen.csv", "next.csv", "model.safetensors", "model-[0-9]*.safetensors")
+chapter.clear(
+    "report.html", "chosen.csv", "next.csv", "model.safetensors", "model-[0-9]*.safetensors"
+)
 _ = threadpool_limits(1)  # the same numbers on any number of cores
 
 # %%
@@ -62,8 +64,6 @@ with checking_input():
     else:
         chapter.refuse_without("table", "value", *columns)
         data = Table.of(*flavour_trials(seed))
-    if not data.has_lists:
-        chapter.refuse_without("column that lists names", "item_separator")
     prices = read_costs(costs, **text) if costs else None
     advice = Advice(data.X, data.y, Question(k, prices, budget, cap, minimise), seed)
 words = Words(advice, data.y, data.rows)
@@ -78,7 +78,8 @@ chapter.say(
     "Predicted values come from a model fitted to your table, and a measured value is the mean of that set's rows.",
     "The margin is how far off the measured value, or else the predicted one, could be: nine times in ten, it is closer than that.",
     "Where the model and a measurement disagree by more than the noise, the measurement decides.",
-    "The empty set is worth 0 to a bidder, unless the table says otherwise." * advice.has_bidders,
+    "The empty set is worth 0 to a bidder, unless the table says otherwise."
+    * advice.has_bidders,
 )
 
 # %% [markdown]
@@ -106,7 +107,11 @@ for bidder in advice.studies:
 if data.X.attrs.get("ignored"):
     chapter.say(f"Columns left out: {listed(list(map(repr, data.X.attrs['ignored'])))}.")
 first_sets = [listed(data.X.columns[row]) for row in data.X.head().to_numpy(bool)]
-first_rows = {"row": data.rows[:5], "items": first_sets, "value": map(words.number, data.y.head())}
+first_rows = {
+    "row": data.rows[:5],
+    "items": first_sets,
+    "value": map(words.number, data.y.head()),
+}
 chapter.table(pd.DataFrame(first_rows), "The first rows.")
 
 # %% [markdown]
@@ -135,7 +140,9 @@ for bidder, study in advice.studies.items():
     gains = study.item_gains()
     gains = gains[gains["in company"].abs().rank(ascending=False, method="first") <= 25]
     meaning = "In company is the predicted change when the item joins a set like yours, on average."
-    meaning += " Alone is its measured value less that of the empty set." * ("alone" in gains)
+    meaning += " Alone is its measured value less that of the empty set." * (
+        "alone" in gains
+    )
     chapter.figure(
         item_bars(gains, f"change in {data.y.name}"),
         f"{words.about(bidder)}The items that matter most. {meaning}",
@@ -148,10 +155,14 @@ for number, study in enumerate(advice.studies.values(), 1):
     name = f"model-{number}" if advice.has_bidders else "model"
     save(study.model, chapter.folder / f"{name}.safetensors")
 header = ["bidder", "item"] if advice.has_bidders else ["item"]
-pairs = [(bidder, item) for bidder, bundle in advice.chosen.items() for item in bundle.items]
+pairs = [
+    (bidder, item) for bidder, bundle in advice.chosen.items() for item in bundle.items
+]
 chosen = pd.DataFrame(pairs, columns=["bidder", "item"])[header]
 write_csv(chosen.to_dict("records"), chapter.folder / "chosen.csv", header)
-data.layout.write([(bidder, one.items) for bidder, one in upcoming], chapter.folder / "next.csv")
+data.layout.write(
+    [(bidder, one.items) for bidder, one in upcoming], chapter.folder / "next.csv"
+)
 chapter.save_page(chapter.folder / "report.html", "What your sets are worth", words.lead())
 errors = pd.DataFrame({bidder: study.errors for bidder, study in advice.studies.items()})
 chapter.finish(
@@ -161,6 +172,9 @@ chapter.finish(
         "edsf_error": errors.loc["the model"].mean(),
         "best_baseline_error": errors.drop("the model").min().mean(),
     },
-    errors=errors.rename_axis(index="method", columns="bidder").stack().rename("error").reset_index(),
+    errors=errors.rename_axis(index="method", columns="bidder")
+    .stack()
+    .rename("error")
+    .reset_index(),
     chosen=chosen,
 )

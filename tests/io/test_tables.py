@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,7 @@ from openpyxl import Workbook
 
 from edsf_lib import read_table
 from edsf_lib.io import sheets
-from edsf_lib.io.tables import read_costs
+from edsf_lib.io.tables import read_costs, read_measurements, read_survey
 
 CLEAN = pd.DataFrame({"NA": [1, 0, 1, 0], "größe": [0, 1, 1, 0]})
 VALUES = [1.5, -2, 1234.25, 0]
@@ -176,3 +177,52 @@ def test_limits(read, tmp_path):
 def test_costs(tmp_path):
     (tmp_path / "c.csv").write_text("Item;Cost\ntea;1,5\nmilk;2\n")
     assert read_costs("c.csv") == {"tea": 1.5, "milk": 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("id;tea;jam;value\n1;Y;N;1,5\n2;Y;Y;2\n", ";N;Y;\n;Y;Y;\n"),
+        ("tea,jam,value\nx,,1\nx,x,2\n", ",x,\nx,x,\n"),
+        ("bidder,value,items\nAnn,1,tea\nAnn,2,tea; jam\n", "Ann,,jam\nAnn,,tea; jam\n"),
+        ("items\tvalue\n['tea']\t1\n['tea', 'jam']\t2\n", "['jam']\t\n['tea', 'jam']\t\n"),
+        ("first,second,value\ntea,,1\njam,tea,2\n", "jam,,\ntea,jam,\n"),
+    ],
+)
+def test_new_sets_are_written_in_the_shape_of_the_table(text, written):
+    Path("t.csv").write_text(text)
+    read_measurements("t.csv").layout.write([("Ann", ["jam"]), ("Ann", ["tea", "jam"])], Path("next.csv"))
+    assert Path("next.csv").read_text() == text.splitlines(keepends=True)[0] + written
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "weights"),
+    [
+        ("ash,elm\n1,0\n1,1\n0,1\n", {}, [1, 1, 1]),
+        ("Survey, March\n\nRespondent;Weight;ash;elm\nA;0,5;x;\nB;2;x;x\n;;;\nC;1;;x\n", {}, [0.5, 2, 1]),
+        ("Survey,,\n,ash,elm\n0,yes,no\n1,yes,yes\n2,no,yes\n", {}, [1, 1, 1]),
+        ("id,likes\n1,ash\n2,ash;elm\n3,elm\n", {}, [1, 1, 1]),
+        ("age,size,ash,elm\n30,1,1,0\n40,0,1,1\n50,1,0,1\n", {"weight": "size", "ignore": "age"}, [1, 0, 1]),
+    ],
+)
+def test_surveys(text, options, weights):
+    Path("s.csv").write_text(text)
+    likes, found = read_survey("s.csv", **options)
+    assert as_sets(likes) == [["ash"], ["ash", "elm"], ["elm"]] and found.tolist() == weights
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("weight,ash\n-1,1\n", "cannot be negative"),
+        ("weight,ash\n0,1\n", "every weight is 0"),
+        ("weight,ash\n,1\n1,0\n", "row 2, column 'weight'"),
+        ("age,ash,elm\n30,1,0\n", "list it in `ignore`"),
+        ("respondent,likes\nAnn,ash\nAnn,elm\n", "one row"),
+        ("ash\n1\n", "two or more columns"),
+    ],
+)
+def test_surveys_that_are_refused(text, message):
+    Path("s.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_survey("s.csv")

@@ -160,7 +160,10 @@ def test_no_set_is_evaluated_twice(method):
         asked.extend(row.tobytes() for row in X)
         return f(X)
 
-    for solve in (lambda: select(counted, 4, items=12, top=2, method=method), lambda: allocate([counted, f], method=method)):
+    for solve in (
+        lambda: select(counted, 4, items=12, top=2, method=method),
+        lambda: allocate([counted, f], method=method),
+    ):
         asked.clear()
         solve()
         assert len(asked) == len(set(asked)) > 20
