@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# A folder with coverage/ and tables/ adds public data to `make bench`.
+# A folder with coverage/, tables/, lab/ and games.npz adds public data to `make bench`.
 DATA ?=
 
 .PHONY: setup reproduce book test test-lowest lab sync bench chromium
@@ -46,5 +46,7 @@ bench: setup
 	$(BIN)/python benchmarks/recipe.py
 	$(BIN)/python benchmarks/large_fit.py
 	$(BIN)/python benchmarks/solvers.py $(if $(DATA),$(DATA)/coverage)
+	$(BIN)/python benchmarks/functions.py
 	$(BIN)/python benchmarks/interfaces.py
-	$(if $(DATA),$(BIN)/python benchmarks/tables.py $(DATA)/tables)
+	$(if $(DATA),$(BIN)/python benchmarks/accuracy.py $(DATA))
+	$(if $(DATA),$(BIN)/python benchmarks/search.py $(DATA))

@@ -14,7 +14,7 @@ EVALUATIONS = 40  # of the likelihood, in each tuning
 KEPT = 1000  # of the best sets met while climbing
 RANDOM_STARTS = 150
 CLIMBERS, SIZES = 4, 12  # the best sets climb, and so does the best of each of this many sizes
-NEIGHBOURS, NEIGHBOUR_CELLS = (30, 200), 100_000  # tried for each climber: one for each item, within these limits
+NEIGHBOURS, NEIGHBOUR_CELLS = (30, 60), 100_000  # tried for each climber: one for each item, within these limits
 STEPS, ITEMS_PER_STEP = (3, 25), 8
 
 

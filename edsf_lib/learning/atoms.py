@@ -22,7 +22,7 @@ ATOMS_PER_ROUND = 80
 PAIRS_PROPOSED = 200
 CLIMBS, FLIPS = 32, 3  # groups that each round's local search starts from, and items that it flips in each
 ROUNDS, EXACT_SEARCH_ROUNDS = 20, 30
-STALLED = 0.99  # a round that leaves this share of the residual has found nothing
+PAIRS_STALL, GROUPS_STALL = 0.99, 0.85  # a round that leaves this share of the residual is not nearing an exact fit
 LASSO_BELOW = 3  # rows per item; with fewer, dropping negative items does not find those that matter
 LASSO_PENALTIES = np.geomspace(1, 0.01, 5)  # as shares of the penalty that leaves no item
 CAPPED_GROUP_SIZES = range(3, 251)
@@ -180,18 +180,16 @@ def _start(X: np.ndarray, y: np.ndarray, ridge: float) -> _Sum:
     return _Sum(X, y, singles, np.ones(singles.shape[1], int), ridge)
 
 
-def _grow(
-    fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random.Generator, most_atoms: float = np.inf
-) -> _Sum:
-    """Each round proposes atoms, adds the most promising, and refits."""
+def _grow(fit: _Sum, rounds: int, complements: bool, climbs: int, rng: np.random.Generator, stall: float) -> _Sum:
+    """Each round proposes atoms, adds the most promising, and refits, until one leaves `stall` of the residual."""
     for _ in range(rounds):
-        if (before := fit.residual.std()) < EXACT or len(fit.caps) > most_atoms:
+        if (before := fit.residual.std()) < EXACT:
             break
         groups, caps = _proposals(fit, complements, climbs, rng)
         scores = fit.promise(groups, caps)
         best = np.argsort(-scores)[: min(ATOMS_PER_ROUND, int((scores > 0).sum()))]
         fit = fit.with_atoms(groups[:, best], caps[best])
-        if not climbs and fit.residual.std() > STALLED * before:
+        if fit.residual.std() > stall * before:
             break
     return fit
 
@@ -209,7 +207,7 @@ def fit_atoms(
     X: np.ndarray, y: np.ndarray, rng: np.random.Generator, *, complements: bool, rounds: int = ROUNDS
 ) -> ConcaveNetwork:
     """Fit y, of unit scale, with groups of any size."""
-    return _grow(_capped_group(_start(X, y, RIDGE)), rounds, complements, CLIMBS, rng).network()
+    return _grow(_capped_group(_start(X, y, RIDGE)), rounds, complements, CLIMBS, rng, np.inf).network()
 
 
 def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, complements: bool) -> ConcaveNetwork | None:
@@ -221,7 +219,7 @@ def exact_atoms(X: np.ndarray, y: np.ndarray, rng: np.random.Generator, compleme
     additive, most = _start(X, y, EXACT_SEARCH_RIDGE), len(y) * 4 // 5
     fit = (
         _if_exact(_capped_group(additive), atoms_per_row=0.5)
-        or _if_exact(_grow(additive, EXACT_SEARCH_ROUNDS, False, 0, rng), atoms_per_row=0.5)
-        or _if_exact(_grow(_start(X[:most], y[:most], RIDGE), ROUNDS, complements, CLIMBS, rng, most / 3), 0.25)
+        or _if_exact(_grow(additive, EXACT_SEARCH_ROUNDS, False, 0, rng, PAIRS_STALL), atoms_per_row=0.5)
+        or _if_exact(_grow(_start(X[:most], y[:most], RIDGE), ROUNDS, complements, CLIMBS, rng, GROUPS_STALL), 0.25)
     )
     return fit.network() if fit else None

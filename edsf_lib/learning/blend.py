@@ -23,7 +23,8 @@ from edsf_lib.learning.weights import blend_weights
 PLAIN, FLEXIBLE = "plain process", "flexible process"
 FOLDS = 5
 ENOUGH_HELD_OUT, MOST_HELD_OUT = 120, 5000  # rows
-RESTART_CELLS = 15_000  # rows times items up to which a second restart is cheap
+# A second restart is cheap on few rows times items, and on so many rows that the learners read only part of them.
+RESTART_CELLS, RESTART_ROWS = 15_000, 50_000
 
 
 class Fit(NamedTuple):
@@ -83,7 +84,7 @@ def fit_blend(
     weights = {name: float(share) for name, share in zip(predictions, shares) if share}
 
     # Random restarts err in different ways, so their mean is better, where it is cheap.
-    restarts = 2 if X.shape[0] * X.shape[1] <= RESTART_CELLS else 1
+    restarts = 2 if X.shape[0] * X.shape[1] <= RESTART_CELLS or len(y) > RESTART_ROWS else 1
     chosen = [name for name in others if name in weights] * restarts
     terms = [(others[name](X, y), weights[name] / restarts) for name in chosen]
     held_out = table @ shares

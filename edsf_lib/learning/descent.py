@@ -10,7 +10,7 @@ from edsf_lib.learning.adam import adam_step
 
 FULL_BATCH_UP_TO = 4096
 BATCH = 512
-ROWS_PER_EXTRA_RUN, MOST_RUNS = 16_000, 8  # many rows multiply the steps
+ROWS_PER_EXTRA_RUN, MOST_RUNS = 16_000, 4  # many rows multiply the steps
 WARM_UP_STEPS = 10
 SQUARE_MEMORY = 0.99
 FIRST_TEMPERATURE, LAST_TEMPERATURE = 0.3, 0.005  # of the soft minimum

@@ -20,7 +20,7 @@ ATOM_LIMITS, RULE_LIMITS = (6000, 600), (2000, 100)  # the most rows and items t
 UNITS, HEADS = 192, 16
 STEPS_PER_ROW, STEP_RANGE = 1.3, (400, 1000)
 LESSONS, LESSONS_PER_ITEM, LESSON_CELLS = 1500, 4, 40_000_000  # sets on which a teacher is copied
-STUDENTS = [  # with no minimum, which suits most teachers, and with one
+STUDENTS: list[dict[str, Any]] = [  # with no minimum, which suits most teachers, and with one
     {"units": 32, "heads": 1, "steps": 1000, "rate": 0.07, "shrink": 0.3, "tail": 2},
     {"units": 8, "steps": 400, "tail": 10},
 ]
@@ -88,4 +88,4 @@ class Learners:
             students.append(self.short_sum(sets, values, STUDENT_ROUNDS))
         fresh = _sets_like(X, EXAM, self.rng)
         weights = blend_weights(np.column_stack([student(fresh) for student in students]) - teacher(fresh)[:, None])
-        return combine([student for student, weight in zip(students, weights) if weight], weights[weights > 0])
+        return combine([student for student, weight in zip(students, weights) if weight], weights[weights > 0].tolist())

@@ -8,7 +8,7 @@ from edsf_lib.functions.compiled import clock
 
 METHODS = ("auto", "greedy", "search")
 # Values are compared to within these shares of their distance from a base, and to within their last few digits.
-NO_GAIN, PROVED_WITHIN, LAST_DIGITS = 1e-12, 1e-9, 8 * np.finfo(float).eps
+NO_GAIN, PROVED_WITHIN, LAST_DIGITS = 1e-12, 1e-9, 8 * float(np.finfo(float).eps)
 ASCENT_SHARE, POLISH_SHARE = 0.3, 0.5  # of the time left: for concave ascent, and for local search from its rounding
 BEFORE_HIGHS_SHARE = 0.4  # of the time left, for all search when HiGHS is to follow
 

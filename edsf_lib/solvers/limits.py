@@ -79,6 +79,8 @@ class Limits:
             raise ValueError(f"a budget needs costs, and must be 0 or more, got {budget!r}")
         self.funds = np.inf if budget is None else float(budget) * (1 + BUDGET_ROUNDING)
         quotas = list(quotas)
+        self.groups: Any
+        self.quotas: np.ndarray
         self.groups, self.quotas = _quota_rows(f, quotas) if quotas else (None, np.zeros(0))
         self.floor, self.excluded = f.row(required), f.row(excluded)
         self._refuse_plain_conflicts(f, held := int(np.count_nonzero(self.floor)))
@@ -133,7 +135,7 @@ class Limits:
             shares = (self.costs / unit).clip(max=2)  # any item above 1 is out of reach
             rules[f"the budget of {self.budget}"] = LinearConstraint(shares, ub=self.funds / unit)
         for number, most in enumerate(self.quotas):
-            rules[f"quotas[{number}]"] = LinearConstraint(self.groups[[number]], ub=most)  # type: ignore[index]
+            rules[f"quotas[{number}]"] = LinearConstraint(self.groups[[number]], ub=most)
         return rules
 
     def nearest(self, x: np.ndarray) -> np.ndarray:

@@ -100,10 +100,10 @@ class Market:
             improved = False
             wishes = np.array([f.flip_gains(row, items) for f, row in zip(self.functions, best.x)])
             takers = np.argsort(np.where(best.x, np.inf, -wishes), axis=0, kind="stable")[:TAKERS]
-            for item, taker in zip(np.tile(items, len(takers)), takers.ravel()):
+            for item, taker in zip(items.tolist() * len(takers), takers.ravel().tolist()):
                 if not best.unsettled:
                     return
-                if (giver := best.x[:, item].argmax()) != taker:
+                if (giver := int(best.x[:, item].argmax())) != taker:
                     x = self._traded(best.x, giver, taker, item)
                     improved |= x is not None and best.offer(x)
 

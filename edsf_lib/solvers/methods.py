@@ -11,7 +11,7 @@ from edsf_lib.solvers.packages import MOST_PEELED, peel
 MAX_ENUMERATED_CELLS = 25_000_000  # sets times items: every subset of 20 items fits
 
 
-def _without(x: np.ndarray, item: int) -> np.ndarray:
+def _without(x: np.ndarray, item: int | np.integer) -> np.ndarray:
     return x & (np.arange(len(x)) != item)
 
 
