@@ -17,7 +17,7 @@ def checked_matrix(given: Any, what: str, highest: float = np.inf) -> Any:
         given = np.asarray(given)
         is_native = given.dtype.kind in "biu" or given.dtype in (np.float32, np.float64)
         given = np.asarray(given, dtype=None if is_native else float, order="C")
-    if given.ndim != 2 or 0 in given.shape:
+    if given.ndim != 2 or not given.shape[0]:
         raise ValueError(f"{what} must be a matrix with a row for each item, got shape {given.shape}")
     if sparse.issparse(given) and not (given.format == "csr" and given.has_canonical_format):
         given = sparse.csr_array(given, copy=True)

@@ -93,7 +93,10 @@ def surprise(settings: Settings, rows: Rows, shares: np.ndarray) -> tuple[float,
 def scaled_to(settings: Settings, y: np.ndarray) -> Settings:
     """The settings, with the range of these values, and their centre and spread once warped."""
     lowest, width = y.min(), np.ptp(y) or 1.0
-    return settings | {"range": np.array([lowest, width]), "warped": warp((y - lowest) / width, settings["margins"])[2]}
+    centre, spread = warp((y - lowest) / width, settings["margins"])[2]
+    if not np.ptp(y):  # equal values have no spread to go by, so one unit stands for it
+        spread = kernel.log_odds(np.zeros(1), settings["margins"])[1][0]
+    return settings | {"range": np.array([lowest, width]), "warped": np.array([centre, spread])}
 
 
 def tune(X: np.ndarray, y: np.ndarray, flexible: bool, evaluations: int = EVALUATIONS) -> Settings:

@@ -178,10 +178,12 @@ def test_units_and_containers_change_nothing(noisy):
     assert model.as_module()(torch.tensor(SETS)).detach().numpy() == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore:the fit is nearly constant")
 def test_awkward_data(noisy):
     _, X, y, model = noisy
     assert fit(X, np.full(100, 0.1)).predict(SETS) == pytest.approx(0.1)
     assert fit(X[:1], y[:1]).predict(SETS) == pytest.approx(y[0])
+    assert 0.1 < np.median(fit(X[:3], [1, 1, 2]).predict(SETS, return_std=True)[1]) < 10
     unseen = fit(np.pad(X, [(0, 0), (0, 1)]), y)
     assert unseen.predict(np.pad(SETS, [(0, 0), (0, 1)], constant_values=1)) == pytest.approx(model.predict(SETS))
     far_below = fit(np.vstack([X, SETS[0]]), np.append(y, -1e4)).predict(SETS)
