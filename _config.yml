@@ -12,8 +12,12 @@ parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 sphinx:
   recursive_update: true # keeps the theme options that the keys above set
-  extra_extensions: [sphinx-mathjax-offline]
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
   config:
+    autodoc_typehints: none
+    autodoc_member_order: bysource
+    default_role: literal
+    napoleon_use_ivar: true
     html_static_path: [book/static]
     html_css_files: [book.css]
     nb_code_prompt_show: Show code

@@ -86,6 +86,11 @@ def auction(
     So the result's `value` is known, and not predicted. Its `upper_bound` is infinite, as other bundles could be
     worth anything. Items may stay unsold. `bidders`, `caps` and `items` are as in `allocate`. A bidder is only ever
     called, with one bundle at a time.
+
+    >>> rooms = ["attic", "cellar"]
+    >>> bidders = {"Ann": Bids([(rooms, 10)], rooms), "Bob": Bids([(["attic"], 7)], rooms)}
+    >>> auction(bidders, queries=10, random_state=0).bundles
+    {'Ann': ['attic', 'cellar'], 'Bob': []}
     """
     if not (is_count(queries) and queries):
         raise ValueError(f"queries must be a whole number, 1 or more, got {queries!r}")

@@ -44,6 +44,13 @@ class Search:
 
     `items` is their number or their names. `k`, `costs` and `budget` are as in `select`; with none of them, a set may
     have any size. The questions depend only on the seed, on what was told in which order, and on what is pending.
+
+    >>> search = Search(["salt", "thyme", "lemon", "honey"], k=2, random_state=0)
+    >>> for _ in range(6):
+    ...     [items] = search.ask()
+    ...     search.tell(items, len("".join(items)) + ("lemon" in items) + ("honey" in items))
+    >>> search.best
+    Measured(items=['lemon', 'honey'], value=12.0)
     """
 
     def __init__(

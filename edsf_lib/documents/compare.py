@@ -60,6 +60,11 @@ def compare(
     of which 80% train, and gives every learner the same. Trials run side by side and are cached, as in
     `run_trials`. With `each_trial` the result has a row for each instead: learner, task, trial, error and time.
     `tasks` names some of the paper's, or maps names to functions that draw a set function from a generator.
+
+    >>> from sklearn.linear_model import Ridge
+    >>> table = compare({"ridge": lambda X, y: Ridge().fit(X, y).predict}, trials=2)
+    >>> list(table.index), list(table.columns)
+    (['ridge', 'published EDSF', 'published DSF'], ['p = 0.1', 'p = 0.3', 'p = 0.5', 'large', 'cut'])
     """
     draws = dict(tasks) if isinstance(tasks, Mapping) else {task: PAPER_TASKS.get(task) for task in tasks}
     if not (isinstance(learners, Mapping) and learners and all(map(callable, learners.values()))):

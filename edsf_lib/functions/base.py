@@ -53,6 +53,12 @@ class SetFunction:
     `values` takes rows (m, n) and returns (m,). `items` is their number or their names. `concave`
     speaks of `values` on all of [0, 1]^n, and is of use with `gradient`, which maps a point (n,)
     to a supergradient (n,).
+
+    The flags are trusted, so a false one makes a bound false.
+
+    >>> team = SetFunction(lambda X: X.sum(1) ** 2, ["a", "b", "c"], monotone=True)
+    >>> team([[1, 0, 0], [1, 1, 0]]).tolist()
+    [1.0, 4.0]
     """
 
     precision = float(np.finfo(float).eps)  # of the numbers in which it computes

@@ -15,6 +15,10 @@ class Bids(SetFunction):
     """f(S) = the highest bid whose package lies inside S, or 0. It is monotone.
 
     `bids` lists pairs of a package and its value, and `items` is the number or the names of all the items.
+
+    >>> f = Bids([(["left", "right"], 50), (["hat"], 20)], ["left", "right", "hat"])
+    >>> f([[1, 0, 1], [1, 1, 1]]).tolist()
+    [20.0, 50.0]
     """
 
     def __init__(self, bids: Iterable[tuple[Iterable[Hashable], float]], items: int | Iterable[Hashable]) -> None:

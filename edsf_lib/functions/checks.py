@@ -27,7 +27,11 @@ class Check:
 
 
 def check_monotone(f: Any, *, items: Any = None, samples: int = 4096, seed: int = 0) -> Check:
-    """Does adding an item never lower the value?"""
+    """Does adding an item never lower the value?
+
+    >>> check_monotone(lambda X: X @ [2, -1], items=["jam", "salt"]).counterexample["items"]
+    ['salt']
+    """
 
     def gains(value: Callable, S: np.ndarray, i: np.ndarray) -> tuple:
         return value(S | i) - value(S), np.zeros(len(S))
@@ -36,7 +40,12 @@ def check_monotone(f: Any, *, items: Any = None, samples: int = 4096, seed: int 
 
 
 def check_submodular(f: Any, *, items: Any = None, samples: int = 4096, seed: int = 0) -> Check:
-    """Does item i add at least as much to a set as it does once item j has joined?"""
+    """Does item i add at least as much to a set as it does once item j has joined?
+
+    >>> check = check_submodular(lambda X: X.min(1), items=["left", "right"])
+    >>> check.holds, check.exhaustive, check.counterexample["items"]
+    (False, True, ['left', 'right'])
+    """
 
     def gains(value: Callable, S: np.ndarray, i: np.ndarray, j: np.ndarray) -> tuple:
         return value(S | i) - value(S), value(S | i | j) - value(S | j)
@@ -45,7 +54,12 @@ def check_submodular(f: Any, *, items: Any = None, samples: int = 4096, seed: in
 
 
 def check_curvature(f: Any, c: float, *, items: Any = None, samples: int = 4096, seed: int = 0) -> Check:
-    """Is the curvature at most c: does each item always add at least (1 - c) of what it adds alone?"""
+    """Is the curvature at most c: does each item always add at least (1 - c) of what it adds alone?
+
+    >>> f = Coverage([[1, 1, 0], [0, 1, 1]])
+    >>> check_curvature(f, 0.5).holds, check_curvature(f, 0.4).holds
+    (True, False)
+    """
 
     def gains(value: Callable, S: np.ndarray, i: np.ndarray) -> tuple:
         return value(S | i) - value(S), (1 - c) * (value(i) - value(S & False))

@@ -33,6 +33,12 @@ class Coverage(ConcaveNetwork):
     `incidence` is items by elements: an array, a sparse matrix, or a DataFrame whose index names the items.
     With 0 and 1 it is the DSF sum_u weight_u * min(1, x @ incidence[:, u]). Entries in between are independent
     chances of covering, and f is then the expected weight. A dict or Series of weights is matched by label.
+
+    >>> f = Coverage([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]], names=["a", "b", "c"])
+    >>> f([[1, 0, 0], [1, 1, 0]]).tolist()
+    [2.0, 3.0]
+    >>> Coverage([[0.5], [0.5]], weights=[8])([[1, 0], [1, 1]]).round(9).tolist()
+    [4.0, 6.0]
     """
 
     def __init__(self, incidence: Any, weights: Any = None, names: Iterable[Hashable] | None = None) -> None:

@@ -18,6 +18,10 @@ class FacilityLocation(RowFunction):
 
     `similarity` is non-negative, items by points: an array, a sparse matrix, or a DataFrame whose index names
     the items. It need not be square. It is not copied, so do not change it afterwards.
+
+    >>> f = FacilityLocation([[9, 5, 0], [5, 9, 2], [0, 2, 9]], names=["west", "centre", "east"])
+    >>> select(f, k=2, method="greedy").order
+    ['centre', 'east']
     """
 
     def __init__(self, similarity: Any, names: Iterable[Hashable] | None = None) -> None:

@@ -20,6 +20,10 @@ class FeatureBased(RowFunction):
 
     `features` is non-negative, items by features: an array, a sparse matrix, or a DataFrame whose index names
     the items. It is not copied, so do not change it afterwards. `concave` is "sqrt", or "log" for log(1 + total).
+
+    >>> f = FeatureBased([[9, 0], [16, 0], [0, 4]])
+    >>> f([[1, 1, 0], [0, 1, 1]]).tolist()
+    [5.0, 6.0]
     """
 
     def __init__(self, features: Any, concave: str = "sqrt", names: Iterable[Hashable] | None = None) -> None:

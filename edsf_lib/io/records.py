@@ -20,7 +20,12 @@ def record_in(notebook: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def read_record(path: str | Path) -> dict[str, Any]:
-    """The record of an executed notebook: parameters, metrics, trials, verdicts, versions, hardware, time."""
+    """The record of an executed notebook: parameters, metrics, trials, verdicts, versions, hardware, time.
+
+    >>> from edsf_lib.shipped import NOTEBOOKS
+    >>> read_record(NOTEBOOKS / "cut.ipynb")["parameters"]["graph"]
+    'erdos_renyi'
+    """
     if (record := record_in(json.loads(Path(path).read_bytes()))) is None:
         raise ValueError(f"{path} holds no record: it was not run to its end")
     return record

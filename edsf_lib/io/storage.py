@@ -157,7 +157,13 @@ def _checksum(description: str, tensors: Tensors) -> str:
 
 
 def save(model: Any, path: str | Path) -> None:
-    """Store a fitted EDSFRegressor, an EDSF or DSF module, or a built-in set function, with its items' names."""
+    """Store a fitted EDSFRegressor, an EDSF or DSF module, or a built-in set function, with its items' names.
+
+    Names may be text, numbers, dates or tuples of these. A regressor's file holds some of the sets that it was fitted
+    to, and their values can be worked out from it, so share it only as you would share the table.
+
+    >>> save(Coverage([[1, 0], [1, 1]]), "model.safetensors")
+    """
     tensors: Tensors = {}
     description = json.dumps(_describe(model if isinstance(model, EDSFRegressor) else as_set_function(model), tensors))
     metadata = {"format_version": str(FORMAT_VERSION), "model": description, "sha256": _checksum(description, tensors)}
@@ -165,7 +171,14 @@ def save(model: Any, path: str | Path) -> None:
 
 
 def load(path: str | Path) -> Any:
-    """Open what `save` stored. A damaged file, or weights that break the constraints, raise ValueError."""
+    """Open what `save` stored. A damaged file, or weights that break the constraints, raise ValueError.
+
+    It runs no code. A torch module comes back as a set function, which `EDSF.from_function` makes trainable again.
+
+    >>> save(Coverage([[1, 0], [1, 1]], names=["a", "b"]), "model.safetensors")
+    >>> select(load("model.safetensors"), k=1).items
+    ['b']
+    """
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}

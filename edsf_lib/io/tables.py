@@ -42,6 +42,11 @@ def read_table(
     The file has a column of marks for each item, or a column that lists names, or a name in each of several columns.
     `items` names those columns. With several `value` columns, each measurement gets a row. A `bidder` column becomes
     the index. Columns that are left out are named in `X.attrs["ignored"]`, and a unit such as % in `y.attrs["unit"]`.
+
+    >>> pd.DataFrame({"items": ["tea", "tea; milk"], "value": [3, 4]}).to_csv("bundles.csv")
+    >>> X, y = read_table("bundles.csv")
+    >>> list(X.columns), y.tolist()
+    (['milk', 'tea'], [3.0, 4.0])
     """
     options = {"decimal": decimal, "item_separator": item_separator, "encoding": encoding}
     table = read_measurements(path, value, items=items, ignore=ignore, **options)  # type: ignore[arg-type]

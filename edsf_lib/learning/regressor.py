@@ -35,16 +35,34 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
 
     Parameters
     ----------
-    submodular : restrict the fit to a DSF, which is monotone and has diminishing returns.
-    random_state : the seed; the same seed and data give the same model.
-    monotone : True always gives an EDSF, and False lets the fit fall. With "auto" the data decide.
+    submodular
+        Restrict the fit to a DSF, which is monotone and has diminishing returns.
+    random_state
+        The seed; the same seed and data give the same model.
+    monotone
+        True always gives an EDSF, and False lets the fit fall. With "auto" the data decide.
 
     Attributes
     ----------
-    function_ : the fitted set function.
-    blend_ : the weight that held-out error gave each learner.
-    discounted_ : the positions of the rows that were left out as slips, such as a value of -999.
-    held_out_ : each row's prediction by learners that had not seen its set, or NaN. It is not saved.
+    function_
+        The fitted set function.
+    blend_
+        The weight that held-out error gave each learner.
+    discounted_
+        The positions of the rows that were left out as slips, such as a value of -999.
+    held_out_
+        Each row's prediction by learners that had not seen its set, or NaN. It is not saved.
+
+    Examples
+    --------
+    >>> import itertools
+    >>> X = pd.DataFrame(itertools.product([0, 1], repeat=5), columns=[*"abcde"])
+    >>> model = EDSFRegressor(random_state=0).fit(X, X @ [5, 4, 3, 2, 1] - 6 * X.a * X.d)
+    >>> model.as_function().monotone, select(model, k=4).items
+    (False, ['a', 'b', 'c', 'e'])
+    >>> mean, std = model.predict(X.tail(1), return_std=True)
+    >>> mean.round(2).tolist()
+    [9.0]
     """
 
     def __init__(

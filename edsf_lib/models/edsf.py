@@ -60,8 +60,19 @@ class ConcaveLayer(nn.Module):
 class EDSF(nn.Module):
     """The minimum of r linear heads on one trunk of layers h -> min(h @ W, alpha). Maps (..., n) to (...).
 
-    Weights start at init_scale * |N(0, 1)|. The forward pass takes their absolute values, so the function is
+    Weights start at `init_scale * abs(N(0, 1))`. The forward pass takes their absolute values, so the function is
     monotone and concave after any step of any optimiser. `names` are the items' names in solvers' answers.
+
+    >>> import torch
+    >>> network = EDSF(2, widths=[8], r=4, alpha=1, names=["tea", "milk"])
+    >>> sets, values = torch.tensor([[1, 0], [0, 1], [1, 1]]), torch.tensor([3, 1, 4])
+    >>> optimiser = torch.optim.Adam(network.parameters(), lr=0.01)
+    >>> for step in range(300):
+    ...     optimiser.zero_grad()
+    ...     (network(sets) - values).abs().mean().backward()
+    ...     optimiser.step()
+    >>> check_monotone(network).holds, select(network, k=1).items
+    (True, ['tea'])
     """
 
     def __init__(
@@ -110,7 +121,11 @@ class EDSF(nn.Module):
 
 
 class DSF(EDSF):
-    """An EDSF with one head, and so no minimum. It is submodular too."""
+    """An EDSF with one head, and so no minimum. It is submodular too.
+
+    >>> check_submodular(DSF(5, widths=[4, 4], alpha=0.2)).holds
+    True
+    """
 
     def __init__(
         self,

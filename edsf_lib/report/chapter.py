@@ -40,6 +40,10 @@ class Chapter:
 
     A run is comparable with the documents if its parameters are the published ones. The seed and
     the device may differ, and the parameters named in `repeats`, which count trials, may be larger.
+
+    >>> chapter = Chapter("mine", {})
+    >>> chapter.sentence("the winner", 2 > 1, "Ours wins.")
+    'Ours wins.'
     """
 
     def __init__(self, name: str, namespace: dict[str, Any], repeats: Collection[str] = ()) -> None:

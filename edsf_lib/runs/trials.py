@@ -103,6 +103,11 @@ def run_trials(trial: Callable, cases: Iterable[Mapping[str, Any]]) -> pd.DataFr
     Rows also hold the case, and the trial's processor `seconds` shared among its rows. A cached result is used
     only if the trial's code, its case, all that it refers to, and the files that it read or names are unchanged.
     EDSF_JOBS sets the number of workers, and EDSF_CACHE the cache's folder.
+
+    >>> run_trials(lambda k: {"square": k * k}, [{"k": 2}, {"k": 3}])[["k", "square"]]
+       k  square
+    0  2       4
+    1  3       9
     """
     arguments = [dict(case) for case in cases]
     name = getattr(trial, "__name__", "trial")

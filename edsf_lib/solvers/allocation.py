@@ -58,6 +58,16 @@ def allocate(
     or by name. An item stays out only if every cap is reached or, unless `assign_all`, it would lower the welfare.
     With `payments`, each bidder pays what its presence costs the others (the VCG rule). `items`, `method` and
     `time_limit` are as in `select`; "auto" solves up to 16 items by dynamic programming over subsets.
+
+    The payments' own allocations share the `time_limit`. If one is not proved optimal, there is a warning.
+
+    >>> rooms = ["attic", "cellar"]
+    >>> bidders = {"Ann": Bids([(rooms, 10)], rooms), "Bob": Bids([(["attic"], 7)], rooms)}
+    >>> deal = allocate(bidders, payments=True)
+    >>> deal
+    Allocation(bundles={'Ann': ['attic', 'cellar'], 'Bob': []}, value=10.0, upper_bound=10.0)
+    >>> deal.payments
+    {'Ann': 7.0, 'Bob': 0.0}
     """
     deadline = deadline_after(time_limit, method)
     names, given = named_bidders(bidders)

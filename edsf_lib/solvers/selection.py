@@ -64,6 +64,21 @@ def select(
     `top` counts the answer and its runners-up. "greedy" is plain greedy; "search" adds ascent and local search;
     "auto" adds enumeration and HiGHS. Greedy always finishes, whatever the `time_limit` in seconds, and no answer
     is worse than it.
+
+    All of these combine. If no set is allowed, the error names the constraints that conflict.
+
+    >>> f = Coverage([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]], names=["a", "b", "c"])
+    >>> select(f, k=2)
+    Selection(items=['a', 'c'], value=4.0, upper_bound=4.0)
+    >>> select(f, costs={"a": 3, "b": 1, "c": 1}, budget=2).items
+    ['b', 'c']
+    >>> select(f, k=range(1, 4), quotas=[(["a", "c"], 1)], excluded=["a"]).gains
+    [2.0, 1.0]
+    >>> select(f, target=4)
+    Selection(items=['a', 'c'], value=4.0, cost=2.0, lower_bound=2.0)
+    >>> best = select(lambda X: X @ [1, 5, 2], k=2, items=3, minimise=True, top=2)
+    >>> best, best.runners_up[0].items
+    (Selection(items=[0, 2], value=3.0, lower_bound=3.0), [0, 1])
     """
     deadline, quotas = deadline_after(time_limit, method), list(quotas)
     if k is None and budget is None and target is None and not quotas:

@@ -15,7 +15,7 @@
 # edsf run reach -p table survey.csv -p k 5
 # ```
 #
-# on [a table with one respondent to a row](../book/tables.md#surveys). You get this report as a notebook and as `report.html`, with the answer in `chosen.csv`.
+# on [a table with one respondent to a row](surveys). You get this report as a notebook and as `report.html`, with the answer in `chosen.csv`.
 # Nothing is learned here: reach is a coverage function, and `select` maximises it. Without a table it runs on a made-up example.
 
 # %% tags=["parameters"]

@@ -11,11 +11,14 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import pandas as pd
 import pytest
+import torch
 import yaml
 from jupytext import TextFileContentsManager
 from playwright.sync_api import expect, sync_playwright
 
+import edsf_lib
 from edsf_lib.batch.book import QUICK_BANNER
 from edsf_lib.io.notebooks import as_twin, twin_of
 from edsf_lib.io.records import read_record
@@ -88,6 +91,8 @@ def test_the_readme_quotes_the_records():
         ("thesis_optimizer", "moving the state"),
         ("thesis_optimizer", "our surrogate"),
         ("better_learning", "the estimator"),
+        ("search", "searching"),
+        ("auctions", "the record"),
     ]:
         sentence = read_record(NOTEBOOKS / f"{chapter}.ipynb")["sentences"][topic]
         assert sentence["holds"] and sentence["text"] in readme.replace("`", "")
@@ -102,9 +107,13 @@ def test_what_the_first_page_says_holds():
     assert [found["verdict"] for found in findings if "EDSF test" in found["what"]] == ["reproduced"] * 4
 
 
-def test_api_examples():
-    result = doctest.testfile(str(ROOT / "book/api.md"), module_relative=False)
-    assert result.attempted > 10 and not result.failed
+@pytest.mark.parametrize("name", edsf_lib.__all__)
+def test_every_public_name_has_an_example_that_works(name):
+    torch.manual_seed(0)
+    names = {public: getattr(edsf_lib, public) for public in edsf_lib.__all__} | {"pd": pd}
+    example = doctest.DocTestParser().get_doctest(names[name].__doc__, names, name, None, 0)
+    result = doctest.DocTestRunner().run(example)
+    assert result.attempted and not result.failed
 
 
 @pytest.mark.parametrize("example", ["r_sweep", "welfare"])
@@ -141,6 +150,11 @@ def test_launch_buttons_lead_to_notebooks_that_install_the_library(built):
     assert QUICK_BANNER not in page
     for name in ("requirements.txt", "notebooks/cut.ipynb"):
         assert "/owner/name@abc" in (built / "launch" / name).read_text()
+
+
+def test_the_reference_has_an_anchor_for_every_public_name(built):
+    page = (built / "html/book/api.html").read_text()
+    assert not [name for name in edsf_lib.__all__ if f'id="edsf_lib.{name}"' not in page]
 
 
 def test_the_build_spares_other_files(edsf):
