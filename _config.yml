@@ -20,6 +20,8 @@ sphinx:
     napoleon_use_ivar: true
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_js_files: [book.js]
+    myst_heading_anchors: 2
     nb_code_prompt_show: Show code
     nb_code_prompt_hide: Hide code
     html_show_copyright: false

@@ -4,6 +4,7 @@ parts:
   - caption: Foundations
     chapters:
       - file: notebooks/theory
+      - file: notebooks/from_scratch
   - caption: The paper
     chapters:
       - file: notebooks/coverage

@@ -1,4 +1,5 @@
 # The quick profile: each notebook's overrides. It checks that everything runs; its numbers mean little.
+from_scratch: {steps: 40}
 coverage: {steps: 150, trials: 2, large_trials: 2, extra_trials: 2, shape_trials: 1}
 r_sweep: {steps: 150, trials: 2, r_values: [1, 8, 16, 64]}
 cut: {steps: 300, trials: 2}

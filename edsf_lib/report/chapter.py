@@ -18,7 +18,7 @@ from edsf_lib.documents.claims import Claim
 from edsf_lib.documents.published import ITEMS, anchor, title
 from edsf_lib.io.files import write_atomically
 from edsf_lib.io.records import FORMAT_VERSION, MEDIA_TYPE
-from edsf_lib.report.html import page_html, table_html, verdict_html
+from edsf_lib.report.html import CHART_TYPE, page_html, table_html, verdict_html
 from edsf_lib.report.verdicts import Finding, as_finding, overall
 from edsf_lib.runs.digests import library_digests, versions
 from edsf_lib.runs.parameters import RefusedInput
@@ -130,6 +130,15 @@ class Chapter:
         encoded = base64.b64encode(png.getvalue()).decode()
         self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{encoded}">')
         self._show(self._caption(caption, items))
+
+    def explore(self, chart: Any, caption: str, alt: str) -> None:
+        """An Altair chart that a reader can explore, with a picture of it for where scripts do not run."""
+        from vl_convert import vegalite_to_png
+
+        picture = base64.b64encode(vegalite_to_png(spec := chart.to_dict(), scale=1.3)).decode()
+        display({CHART_TYPE: spec, "image/png": picture}, metadata={"image/png": {"alt": alt}}, raw=True)
+        self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{picture}">')
+        self._show(self._caption(caption, ()))
 
     def judge(self, item: str, *found: Finding | Claim, cause: str = "") -> None:
         """Give a published item its verdict. `cause` is shown where something is not reproduced."""

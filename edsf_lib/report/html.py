@@ -12,7 +12,8 @@ _PAGE_STYLE = (
     "body{font:16px/1.5 sans-serif;max-width:50em;margin:2em auto;padding:0 1em}img{max-width:100%}"
     "table{border-collapse:collapse}td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ccc}"
 )
-_MARKS = {"reproduced": "Holds", "differs": "Fails", "not comparable": "Not judged"}
+CHART_TYPE = "application/vnd.vegalite.v5+json"  # JupyterLab shows it without an extension
+MARKS = {"reproduced": "Holds", "differs": "Fails", "not comparable": "Not judged"}
 
 
 def _cell(value: Any) -> str:
@@ -37,7 +38,7 @@ def verdict_html(item: str, verdict: str, cause: str, findings: Sequence[Finding
     for found in findings:
         if found.interval is None:
             claims.append(
-                f"<li>Claim: {escape(found.what)}. <em>{_MARKS[found.verdict]}</em> ({escape(found.ours)}).</li>"
+                f"<li>Claim: {escape(found.what)}. <em>{MARKS[found.verdict]}</em> ({escape(found.ours)}).</li>"
             )
         else:
             ours = plus_minus(found.ours, found.interval) if found.interval else short(found.ours)

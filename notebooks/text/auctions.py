@@ -205,6 +205,43 @@ chapter.table(
 # - The published mechanisms start from 40 random bundles. Ours chooses all its queries, and spends 19 on the empty set and single items.
 # - The paper proposes no query protocol, and its cap of 95 was set for other functions. Algorithm 1 was made for bidders with diminishing returns, and these have the opposite.
 #
+# ## Exercises
+#
+# **1.** In GSVM, a bidder's base values for three licences are 10, 10 and 20. What is the bundle worth, and what factor does our auction have to learn?
+#
+# <details><summary>Solution</summary>
+#
+# It is worth $(1 + 0.2 \cdot 2) \cdot 40 = 56$, so the factor is 1.4. It depends only on how many wanted items a bundle holds, which makes GSVM easy.
+#
+# ```python
+# import numpy as np
+# from edsf_lib.documents.spectrum import gsvm
+#
+# market = gsvm(1)
+# f, base = market.bidders[0], market.bases[0]
+# three = np.flatnonzero(base)[:3]
+# assert np.isclose(f(f.row(three)), 1.4 * base[three].sum())
+# ```
+#
+# </details>
+#
+# **2.** In the first auction, suppose that each bidder pays what its presence costs the other. What do they pay?
+#
+# <details><summary>Solution</summary>
+#
+# Alone, the builder would get 5 and not 4, so the farmer pays 1. Alone, the farmer would get 10 and not 9, so the builder pays 1.
+#
+# ```python
+# from edsf_lib import Bids, allocate
+#
+# plots = ["north", "middle", "south"]
+# farmer = Bids([(["north", "middle"], 10), (["middle", "south"], 9)], plots)
+# builder = Bids([(["north"], 4), (["middle"], 5), (["south"], 2)], plots)
+# assert allocate([farmer, builder], payments=True).payments == [1, 1]
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Set `query_counts` to `[10, 20, 40]`. Below 45 queries the auction cannot afford to ask about each item alone.

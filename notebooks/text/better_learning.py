@@ -391,6 +391,42 @@ chapter.table(
 # Deep Sets (Zaheer et al., 2017), the Set Transformer (Lee et al., 2019), the monotone-value network (MVNN) (Weissteiner et al., 2021) and the FlexSubNet-style network (De and Chakrabarti, 2022) are our own
 # small versions, trained for 2,000 steps. Larger ones, trained for longer, may do better.
 #
+# ## Exercises
+#
+# **1.** A plain cut of one edge is $|x_0 - x_1|$, which falls. Write it as an EDSF less a linear term.
+#
+# <details><summary>Solution</summary>
+#
+# Adding $x_0 + x_1$ gives $2 \min(1, x_0 + x_1)$, which is a DSF.
+#
+# ```python
+# from edsf_lib.functions.sampling import all_sets
+#
+# x = all_sets(2).astype(int)
+# assert (abs(x[:, 0] - x[:, 1]) == 2 * x.sum(1).clip(max=1) - x.sum(1)).all()
+# ```
+#
+# </details>
+#
+# **2.** Six items are worth 1 to 6, but the first two together lose 5. What shape does the estimator choose, and what does forcing the other cost?
+#
+# <details><summary>Solution</summary>
+#
+# It lets the fit fall, and is exact. No monotone function can follow the drop.
+#
+# ```python
+# from edsf_lib import EDSFRegressor
+# from edsf_lib.functions.sampling import all_sets
+#
+# X = all_sets(6).astype(int)
+# y = X @ [1, 2, 3, 4, 5, 6] - 5 * X[:, 0] * X[:, 1]
+# free, forced = (EDSFRegressor(random_state=0, monotone=m).fit(X, y) for m in ("auto", True))
+# assert not free.as_function().monotone
+# assert abs(free.predict(X) - y).max() < 0.01 < abs(forced.predict(X) - y).mean()
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Set `effort` to 10, and see how far the neural baselines close the gap.

@@ -268,6 +268,38 @@ chapter.say(
 #
 # The paper says only "various probabilities"; the same file gives 0.1, 0.3 and 0.5. Step sizes and sample counts come from [the authors' repository](../book/errata.md).
 #
+# ## Exercises
+#
+# **1.** A bidder holds $1/n$ of each of $n$ items that all cover one element. What do the two extensions give, as $n$ grows?
+#
+# <details><summary>Solution</summary>
+#
+# The concave one always gives 1. The expected value is $1 - (1 - 1/n)^n$, which falls to $1 - 1/e$. That is the source of the famous ratio.
+#
+# ```python
+# import numpy as np
+#
+# drawn = np.random.default_rng(0).random((20_000, 100)) < 1 / 100
+# assert abs(drawn.any(1).mean() - (1 - 1 / np.e)) < 0.01
+# ```
+#
+# </details>
+#
+# **2.** Three bidders each want all of three items or none. How often does rounding equal shares give one of them everything?
+#
+# <details><summary>Solution</summary>
+#
+# In 3 of the 27 ways to hand out the items, which is $3^{1-3} = 1/9$.
+#
+# ```python
+# from itertools import product
+#
+# ways = list(product(range(3), repeat=3))
+# assert sum(len(set(owners)) == 1 for owners in ways) / len(ways) == 1 / 9
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Lower `ascent_steps` until ascent's welfare drops. How much of its time was needed?

@@ -299,6 +299,40 @@ chapter.say(
 # Each fit is scored at its last step. The step size never falls, so the loss keeps jumping, as the figures show. Even summing in another
 # order gives other fits, and can move a mean by about its interval.
 #
+# ## Exercises
+#
+# **1.** Each of $s$ items covers each of 100 elements with chance $p$. How many elements do they cover, on average? Take $p = 0.3$ and $s = 4$.
+#
+# <details><summary>Solution</summary>
+#
+# An element is missed with chance $(1 - p)^s$, so the mean is $100\,(1 - 0.7^4) = 76$. This curve is why counting the items predicts so well.
+#
+# ```python
+# import numpy as np
+# from edsf_lib import Coverage
+#
+# rng = np.random.default_rng(0)
+# values = [Coverage(rng.random((4, 100)) < 0.3)(np.ones(4)) for _ in range(500)]
+# assert abs(np.mean(values) - 100 * (1 - 0.7**4)) < 1
+# ```
+#
+# </details>
+#
+# **2.** The paper draws 1,024 sets of 16 items, with each size from 1 to 15 equally likely, and trains on 819. About what share of its test sets has it seen in training?
+#
+# <details><summary>Solution</summary>
+#
+# About a fifth. There are only 16 sets of size 1 and 120 of size 2, and as few of sizes 15 and 14. So the test error is partly a training error.
+#
+# ```python
+# from math import comb
+#
+# seen = sum(1 - (1 - 1 / (15 * comb(16, s))) ** 819 for s in range(1, 16)) / 15
+# assert 0.18 < seen < 0.22
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Set `samples` to 128. Does the size-only predictor overtake the networks?

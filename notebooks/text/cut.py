@@ -119,6 +119,39 @@ chapter.figure(
 #
 # The sampling and [the recipe](../book/errata.md) carry over from the coverage experiment, and each trial draws a new graph.
 #
+# ## Exercises
+#
+# **1.** Show with two vertices that a plain cut is not monotone.
+#
+# <details><summary>Solution</summary>
+#
+# One end of an edge cuts it, and both ends do not. So the second vertex adds $-1$.
+#
+# ```python
+# from edsf_lib import check_monotone
+#
+# check = check_monotone(lambda x: abs(x[:, 0] - x[:, 1]), items=2)
+# assert check.counterexample["gain"] == -1
+# ```
+#
+# </details>
+#
+# **2.** On a triangle, what is the paper's function worth for one, two and three vertices?
+#
+# <details><summary>Solution</summary>
+#
+# One vertex touches two edges, and two touch all three. So the values are 4, 6 and 6.
+#
+# ```python
+# import networkx as nx
+# from edsf_lib.documents.tasks import cut_function
+#
+# f = cut_function(nx.complete_graph(3))
+# assert f([[1, 0, 0], [1, 1, 0], [1, 1, 1]]).tolist() == [4, 6, 6]
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Set `graph` to `barabasi_albert`, where degrees differ widely. What happens to the size-only predictor?

@@ -195,6 +195,42 @@ chapter.say(
 # [The recipe](../book/errata.md), and that the printed test loss came from the same loss function as the training. The three other networks are our own small
 # versions, trained for a fifth as many steps, with a decaying step size.
 #
+# ## Exercises
+#
+# **1.** The targets are 0, 10 and 20. What is the broadcast loss of perfect predictions, and of always predicting 10?
+#
+# <details><summary>Solution</summary>
+#
+# Perfect predictions score $80/9 = 8.9$, and the constant scores $20/3 = 6.7$. So training prefers the constant.
+#
+# ```python
+# import torch
+#
+# y = torch.tensor([0.0, 10.0, 20.0])
+# perfect, constant = ((p[:, None] - y).abs().mean() for p in (y, torch.full((3,), 10.0)))
+# assert torch.isclose(perfect, torch.tensor(80 / 9))
+# assert torch.isclose(constant, torch.tensor(20 / 3))
+# ```
+#
+# </details>
+#
+# **2.** Write the coverage function with $A_0 = \{a, b\}$ and $A_1 = \{b, c\}$ as a DSF.
+#
+# <details><summary>Solution</summary>
+#
+# There is a unit for each element: $\min(1, x_0) + \min(1, x_0 + x_1) + \min(1, x_1)$.
+#
+# ```python
+# from edsf_lib import Coverage
+# from edsf_lib.functions.sampling import all_sets
+#
+# x = all_sets(2)
+# dsf = x[:, 0] + x.sum(1).clip(max=1) + x[:, 1]
+# assert (dsf == Coverage([[1, 1, 0], [0, 1, 1]])(x)).all()
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Add `"changes": {"init_scale": 1.0}` to `shared`. A whole layer then starts at its cap. Is the EDSF spared?

@@ -226,6 +226,41 @@ chapter.say(
 # The paper gives one number for each $r$, with no trial count, and does not say which $p$ it used: we take 0.3 in
 # the stated task. We give a last layer of width $r$ as many heads. The rest is [the paper's recipe](../book/errata.md).
 #
+# ## Exercises
+#
+# **1.** A last hidden layer has 8 units, each capped at 95. How large must its outgoing weights be, on average, to give a value of 1,000?
+#
+# <details><summary>Solution</summary>
+#
+# At least $1000 / (8 \cdot 95) = 1.3$. They start near 0.08, so the hidden units are driven to their caps first, and there they stop learning.
+#
+# ```python
+# import numpy as np
+#
+# start = 0.1 * np.abs(np.random.default_rng(0).normal(size=10_000)).mean()
+# assert 1000 / (8 * 95) > 15 * start
+# ```
+#
+# </details>
+#
+# **2.** A bicycle takes a frame and two wheels. Write the number of bicycles, allowing halves, as an EDSF of two frames and four wheels. How many heads does it need?
+#
+# <details><summary>Solution</summary>
+#
+# Two: one counts the frames, and one counts half the wheels. One is too few, since the function is not submodular.
+#
+# ```python
+# import numpy as np
+# from edsf_lib import check_monotone, check_submodular
+#
+# def bicycles(x):
+#     return np.minimum(x[:, :2].sum(1), x[:, 2:].sum(1) / 2)
+#
+# assert check_monotone(bicycles, items=6) and not check_submodular(bicycles, items=6)
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Give the complements eight kinds of part. How many heads does it take?

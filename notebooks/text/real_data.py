@@ -221,6 +221,47 @@ chapter.table(
 #
 # The diabetes $R^2$ is measured on the data that it is fitted to, which makes it monotone. The MLP takes 1,000 steps at one step size, untuned.
 #
+# ## Exercises
+#
+# **1.** Is the $R^2$ of a regression submodular in its features? Try a target that is the difference of two nearly equal features.
+#
+# <details><summary>Solution</summary>
+#
+# No. Each feature alone explains almost nothing, and the two together explain everything.
+#
+# ```python
+# import numpy as np
+# from sklearn.linear_model import LinearRegression
+#
+# common, y = np.random.default_rng(0).normal(size=(2, 500))
+# X = np.column_stack([10 * common + y, 10 * common])
+# first, second, both = (
+#     LinearRegression().fit(X[:, chosen], y).score(X[:, chosen], y)
+#     for chosen in ([0], [1], [0, 1])
+# )
+# assert first + second < 0.1 and both > 0.999
+# ```
+#
+# </details>
+#
+# **2.** Which one character of *Les Misérables* holds or meets most others, and how many of the 77?
+#
+# <details><summary>Solution</summary>
+#
+# Valjean, who reaches 37 with himself.
+#
+# ```python
+# import networkx as nx
+# import numpy as np
+# from edsf_lib import Coverage, select
+#
+# graph = nx.les_miserables_graph()
+# f = Coverage(nx.to_numpy_array(graph, weight=None) + np.eye(77), names=graph.nodes)
+# assert (select(f, k=1).items, select(f, k=1).value) == (["Valjean"], 37)
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Replace the diabetes regression by a cross-validated one, whose score can fall when a feature is added.

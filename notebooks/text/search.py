@@ -158,6 +158,42 @@ chapter.table(
 # These functions are smooth enough to learn. Where values are mostly noise, no way of choosing can do much better than chance. [The benchmarks](../book/benchmarks.md) compare `Search`
 # with Optuna on rougher functions.
 #
+# ## Exercises
+#
+# **1.** Check the two promises in the text, 0.008 and 0.40, by simulation.
+#
+# <details><summary>Solution</summary>
+#
+# Draw many values from each belief, and average how far they pass 10.
+#
+# ```python
+# import numpy as np
+#
+# noise = np.random.default_rng(0).normal(size=1_000_000)
+# sure, unsure = ((mean + sd * noise - 10).clip(min=0).mean() for mean, sd in [(9.9, 0.1), (9, 2)])
+# assert round(sure, 3) == 0.008 and round(unsure, 2) == 0.40
+# ```
+#
+# </details>
+#
+# **2.** You stop a search overnight. What must you keep, so that it goes on exactly as it would have?
+#
+# <details><summary>Solution</summary>
+#
+# The seed, and the table of measurements in their order.
+#
+# ```python
+# from edsf_lib import Search
+#
+# today, tomorrow = Search(10, k=3, random_state=1), Search(10, k=3, random_state=1)
+# for items in today.ask(12):
+#     today.tell(items, sum(items))
+# tomorrow.tell_all(*today.measurements)
+# assert tomorrow.ask() == today.ask()
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Add noise to what the first search is told, and see how much it can bear.

@@ -41,11 +41,34 @@ from edsf_lib.documents.paper.polytopes import (
 from edsf_lib.documents.tasks import random_coverage
 from edsf_lib.functions.network import ConcaveNetwork, Layer
 from edsf_lib.functions.sampling import all_sets, stream
+from edsf_lib.report.charts import marginal_gains
 from edsf_lib.report.diagrams import diagram
 from edsf_lib.report.plots import COLOURS, MARKERS, panels
 
 chapter = Chapter("theory", globals())
 rng = stream(seed, "theory")
+
+# %% [markdown]
+# ## A breakfast
+#
+# You pack breakfast from four items. Tea is worth 3 to you, and so is coffee. Both together are worth only 4, since you can drink only so much. Bread is worth 1.
+# Jam is worth nothing alone, but on bread it adds 4. So the value of an item depends on its company: tea and coffee are *substitutes*, and bread and jam are *complements*.
+
+# %%
+MENU = ["tea", "coffee", "bread", "jam"]
+
+
+def breakfast(x):
+    tea, coffee, bread, jam = np.moveaxis(x, -1, 0)
+    return np.minimum(3 * tea + 3 * coffee, 4) + bread + 4 * np.minimum(bread, jam)
+
+
+# %% tags=["hide-input"]
+chapter.explore(
+    marginal_gains(breakfast, MENU),
+    "Tick items to pack them. Tea shrinks what coffee adds from 3 to 1, and bread raises what jam adds from 0 to 4.",
+    "A bar for each of four items, showing what it adds when only tea is packed.",
+)
 
 # %% [markdown]
 # ## Monotone and submodular
@@ -54,6 +77,8 @@ rng = stream(seed, "theory")
 # an item never lowers the value. It is *submodular* if returns diminish: an item adds no more to a set than to any subset of it,
 #
 # $$f(A \cup \{i\}) - f(A) \ge f(B \cup \{i\}) - f(B) \quad \text{for } A \subseteq B,\ i \notin B.$$
+#
+# The breakfast is normalised and monotone. Its drinks obey this rule, with $3 \ge 1$. Its jam breaks it, so the whole is not submodular.
 
 # %% tags=["hide-input"]
 figure, axes = panels(4, height=2.1)
@@ -83,28 +108,28 @@ chapter.figure(
 # %% [markdown]
 # ## DSFs and EDSFs
 #
-# Write a set as a 0/1 vector $x$. A *deep submodular function* (DSF) is a network on $x$ with non-negative weights and increasing,
-# concave activations such as $\min(z, c)$ (Bilmes and Bai, 2017). Each is monotone and submodular, but some monotone submodular functions
-# are no DSF. An *EDSF* is the minimum of several DSFs. It stays monotone and concave, but need not be submodular.
-
+# Write a set as a 0/1 vector $x$. The drinks are worth $\min(3 x_\text{tea} + 3 x_\text{coffee},\ 4)$: a sum with non-negative weights, under a cap. The cap is what makes returns diminish.
+# A *deep submodular function* (DSF) feeds such capped sums into further capped sums, layer on layer (Bilmes and Bai, 2017). Any increasing, concave curve may stand in for the cap.
+#
+# Every DSF is monotone and submodular. So no DSF, however large, can express the jam. But the minimum of two can:
+#
+# $$f(x) = \min\big(\text{drinks}(x) + 5 x_\text{bread},\ \ \text{drinks}(x) + x_\text{bread} + 4 x_\text{jam}\big).$$
+#
+# With bread alone the two terms are 5 and 1, and the minimum is 1. With jam alone they are 0 and 4, and it is 0. With both they are 5 and 5.
+# An *EDSF* is such a minimum of several DSFs, which are called its *heads*. It stays monotone and concave, but need not be submodular.
 
 # %%
-def random_network(n, heads=1, bias=0.0):
-    hidden = [Layer(rng.random((n, 4)), cap=1), Layer(rng.random((4, 3)), bias, cap=1.5)]
-    return ConcaveNetwork([*hidden, Layer(rng.random((3, heads)), sizes=[heads])])
-
-
-shoes = ConcaveNetwork(
-    [Layer(np.eye(2), sizes=[2])], names=["left", "right"]
-)  # min(x1, x2)
-example = check_submodular(shoes).counterexample
+hidden = Layer([[3, 0, 0], [3, 0, 0], [0, 1, 0], [0, 0, 1]], cap=[4, np.inf, np.inf])
+heads = Layer([[1, 1], [5, 1], [0, 4]], sizes=[2])  # two sums, under one minimum
+as_edsf = ConcaveNetwork([hidden, heads], names=MENU)
+largest_gap = abs(as_edsf(all_sets(4)) - breakfast(all_sets(4))).max()
 chapter.say(
-    f"The {example['items'][0]} shoe adds {example['gain']:g} alone, and {example['should_reach']:g} beside the other."
+    f"On the 16 sets, this EDSF differs from the breakfast by at most {largest_gap:g}."
 )
 
 
 # %% tags=["hide-input"]
-def draw(network, height, labelled=False):
+def draw(network, height):
     """One box per input, piece and minimum, and one arrow per non-zero weight."""
     boxes, arrows = {}, []
 
@@ -118,17 +143,13 @@ def draw(network, height, labelled=False):
         )
         return [(x, i) for i in range(len(texts))]
 
-    previous = column([f"x{i + 1}" for i in range(network.n_items)], 3)
+    previous = column(network.names or [f"x{i + 1}" for i in range(network.n_items)], 3)
     for layer in network.layers:
         pieces = column(
             [f"min(sum, {cap:g})" if cap < np.inf else "sum" for cap in layer.cap], 0
         )
         arrows += [
-            (
-                previous[i],
-                pieces[j],
-                {"label": f"{layer.weight[i, j]:g}"} if labelled else {},
-            )
+            (previous[i], pieces[j], {"label": f"{layer.weight[i, j]:g}"})
             for i, j in zip(*layer.weight.nonzero())
         ]
         previous = column(["minimum"], 1) if layer.has_minimum else pieces
@@ -139,8 +160,18 @@ def draw(network, height, labelled=False):
 
 
 chapter.figure(
-    draw(random_network(4), 2.6),
-    "A DSF with three layers.",
+    draw(as_edsf, 2.6),
+    "The breakfast as an EDSF. Each arrow shows its weight.",
+    "Four items feed three sums, which feed two heads and their minimum.",
+)
+deep = [
+    Layer([[3, 0], [3, 0], [0, 1], [0, 2]], cap=[4, 2]),
+    Layer([[1, 0], [1, 2]], cap=[5, 3]),
+    Layer([[1], [0.5]]),
+]
+chapter.figure(
+    draw(ConcaveNetwork(deep), 2.6),
+    "A DSF with three layers. It has no minimum, so it is submodular whatever its weights.",
     "Four inputs feed two layers of capped sums and one output.",
     "edsf.figure.1",
 )
@@ -148,9 +179,13 @@ chapter.figure(
 # %% [markdown]
 # ## Polymatroids
 #
+# Can an EDSF express *every* monotone function? The paper's proof goes through geometry.
+#
 # Give each item a price $x_i \ge 0$, so that no set costs more than it is worth. The prices that do so form the *polymatroid*
 # $P_f = \{x \ge 0 : x(A) \le f(A) \text{ for all } A\}$. For one set $A$, the paper keeps only that set's limit and those of the
 # single items outside it, and calls the result $L_A$. Then $P_f$ is the intersection of all the $L_A$.
+#
+# Our example, `three`, is a *coverage function*: each of three items covers two of four elements, and a set is worth the weight of the elements that it covers.
 
 # %%
 three = Coverage([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]], [1, 1, 1, 0.5])
@@ -211,7 +246,7 @@ chapter.figure(
 
 # %% tags=["hide-input"]
 chapter.figure(
-    draw(g_component(three, [1, 1, 0]), 2.2, labelled=True),
+    draw(g_component(three, [1, 1, 0]), 2.2),
     "The network for A = {1, 2} of the function above, with its weights.",
     "Items 1 and 2 feed a capped sum, item 3 feeds a plain sum, and the two are added.",
     "edsf.figure.2",
@@ -228,7 +263,7 @@ chapter.figure(
 # ## Testing the statements
 #
 # The test functions are random coverage functions, random DSFs, the rank of a graph's edges (a matroid), and monotone
-# functions that are not submodular. Values are compared on every set. Polytopes are compared by linear programs, along
+# functions that are not submodular. One is `shoes`, a left and a right shoe that are worth 1 together and nothing apart. Values are compared on every set. Polytopes are compared by linear programs, along
 # the directions of random sets.
 
 
@@ -243,6 +278,11 @@ def forest_size(graph):
     )
 
 
+def random_network(n, heads=1, bias=0.0):
+    hidden = [Layer(rng.random((n, 4)), cap=1), Layer(rng.random((4, 3)), bias, cap=1.5)]
+    return ConcaveNetwork([*hidden, Layer(rng.random((3, heads)), sizes=[heads])])
+
+
 def random_monotone(n):
     goals, prizes = (
         rng.random((12, n)) < 0.4,
@@ -251,6 +291,8 @@ def random_monotone(n):
     return SetFunction(lambda X: (((1 - X) @ goals.T == 0) * prizes).max(-1) * X.any(-1), n)
 
 
+shoes = ConcaveNetwork([Layer(np.eye(2), sizes=[2])], names=["left", "right"])
+example = check_submodular(shoes).counterexample
 submodular = [three, forest_size(nx.complete_graph(5))] + [
     f for n in sizes for f in (random_coverage(n, 20, 0.3, rng), random_network(n))
 ]
@@ -385,6 +427,60 @@ chapter.table(
 # ## What we had to assume
 #
 # Functions are normalised, as the paper's Section 2 says. A test on examples can refute a statement but not prove it: *verified* means that no case failed.
+#
+# ## Exercises
+#
+# **1.** Is the breakfast without its jam submodular? Decide by hand, and then check.
+#
+# <details><summary>Solution</summary>
+#
+# Yes. What is left is a capped sum plus a plain one, which is a DSF.
+#
+# ```python
+# from edsf_lib import check_submodular
+#
+# def no_jam(x):
+#     return (3 * x[:, 0] + 3 * x[:, 1]).clip(max=4) + x[:, 2]
+#
+# assert check_submodular(no_jam, items=["tea", "coffee", "bread"])
+# ```
+#
+# </details>
+#
+# **2.** Write “any two of three keys open the safe, which is worth 1” as a minimum of DSFs.
+#
+# <details><summary>Solution</summary>
+#
+# Two keys are present exactly when every pair of keys has at least one present. So take a head for each pair, capped at 1.
+#
+# ```python
+# import numpy as np
+# from edsf_lib.functions.sampling import all_sets
+#
+# x = all_sets(3)
+# heads = [(x[:, i] + x[:, j]).clip(max=1) for i, j in [(0, 1), (0, 2), (1, 2)]]
+# assert (np.min(heads, axis=0) == (x.sum(1) >= 2)).all()
+# ```
+#
+# </details>
+#
+# **3.** Greedy takes the item that adds most, again and again. Which two breakfast items does it take, and which two are best?
+#
+# <details><summary>Solution</summary>
+#
+# It takes a drink for 3, and then gains only 1 from anything else. Bread and jam are worth 5. Greedy's guarantee needs submodularity.
+#
+# ```python
+# from edsf_lib import select
+#
+# def breakfast(x):
+#     return (3 * x[:, :2].sum(1)).clip(max=4) + x[:, 2] + 4 * x[:, 2:].min(1)
+#
+# assert select(breakfast, k=2, items=4, method="greedy").value == 4
+# assert select(breakfast, k=2, items=4).value == 5
+# ```
+#
+# </details>
 #
 # ## Things to try
 #

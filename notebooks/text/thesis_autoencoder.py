@@ -275,6 +275,38 @@ chapter.table(
 # - **The predictor's output is linear**, since a softmax over one output is constant.
 # - **On the larger problem, attention follows the decoder's LSTM**, so that all steps train in one call.
 #
+# ## Exercises
+#
+# **1.** With $c = 1/2$, what do the fifth, sixth and seventh bad items add, as Equation 4.1 is printed? Which property does each step break?
+#
+# <details><summary>Solution</summary>
+#
+# They add 1, $-7$ and $1/2$. The fall breaks monotonicity, and the rise after it breaks submodularity.
+#
+# ```python
+# import numpy as np
+# from edsf_lib.documents.thesis.objective import good_and_bad
+#
+# f = good_and_bad(np.zeros(7, bool), np.ones(7, bool), 0.5, repaired=False)
+# assert np.diff(f(np.tri(7)[3:])).tolist() == [1, -7, 0.5]
+# ```
+#
+# </details>
+#
+# **2.** Of 600 items, 100 are bad. How often does a random set of 20 hold more than five of them, so that the discount shows?
+#
+# <details><summary>Solution</summary>
+#
+# About one time in ten, by the hypergeometric distribution. On all other sets the objective is additive.
+#
+# ```python
+# from scipy.stats import hypergeom
+#
+# assert 0.09 < hypergeom(600, 100, 20).sf(5) < 0.11
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Set `repaired` to `False`. The rare sets with six bad items then drop sharply in value: does the predictor follow?

@@ -356,6 +356,41 @@ chapter.table(
 # ## What we had to assume
 #
 # The figures are redrawn from the text's descriptions. Our Figure 2.5 applies attention after the decoder's LSTM. The thesis's may feed it into the LSTM, so [the autoencoder chapter](thesis_autoencoder.ipynb) trains both kinds.
+#
+# ## Exercises
+#
+# **1.** Why can a predictor not end in a softmax over one output?
+#
+# <details><summary>Solution</summary>
+#
+# That softmax is $e^z / e^z = 1$ whatever $z$ is, so its gradient is 0 and nothing is learned.
+#
+# ```python
+# import torch
+#
+# z = torch.tensor([3.7], requires_grad=True)
+# output = z.softmax(0)
+# output.backward()
+# assert output.item() == 1 and z.grad.item() == 0
+# ```
+#
+# </details>
+#
+# **2.** Two items cover $\{a, b\}$ and $\{b, c\}$. What is the curvature, and what share of the optimum can samples then guarantee?
+#
+# <details><summary>Solution</summary>
+#
+# Each item is worth 2 alone and adds 1 beside the other, so $c = 1/2$. The guarantee is $0.5 / 1.25$, or 40%.
+#
+# ```python
+# from edsf_lib import Coverage, check_curvature
+#
+# f, c = Coverage([[1, 1, 0], [0, 1, 1]]), 0.5
+# assert check_curvature(f, c) and not check_curvature(f, c - 0.01)
+# assert (1 - c) / (1 + c - c**2) == 0.4
+# ```
+#
+# </details>
 
 # %% tags=["hide-input"]
 chapter.finish(

@@ -366,6 +366,39 @@ chapter.say(
 # The thesis speaks of a gradient in the predictor's parameters, but only a gradient in the code can change a set. It gives no number of steps and no length.
 # It only names Q-learning, so the Q-network and its settings are ours.
 #
+# ## Exercises
+#
+# **1.** A decoder picks each of 20 items at random among 600. How often is its set valid?
+#
+# <details><summary>Solution</summary>
+#
+# The chance of no repeat is $\prod_{i<20} (1 - i/600)$, about 73%. A decoder that is valid far less often is stuck on some items, and not merely guessing.
+#
+# ```python
+# from math import prod
+#
+# assert round(prod(1 - i / 600 for i in range(20)), 2) == 0.73
+# ```
+#
+# </details>
+#
+# **2.** The predictor is linear, $\hat f(z) = w \cdot z$. Do 50 small steps end anywhere else than one long step?
+#
+# <details><summary>Solution</summary>
+#
+# No, since the gradient is $w$ everywhere. The two readings of the thesis differ only as far as the predictor bends.
+#
+# ```python
+# import torch
+#
+# w, z = torch.tensor([1.0, -2.0]), torch.zeros(2, requires_grad=True)
+# for _ in range(50):
+#     z = z - 0.02 * torch.autograd.grad(w @ z, z)[0]
+# assert torch.allclose(z, -w)
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Take several short steps, encoding the decoded set again after each.

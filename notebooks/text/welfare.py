@@ -325,6 +325,41 @@ chapter.figure(
 # each file to a table by its universe, its model and the published optima. Every network has three hidden layers of 64. The paper's
 # "predicted" welfare is a whole number, so we read it as the true value of the predicted allocation.
 #
+# ## Exercises
+#
+# **1.** In the example of Ann and Bob, each item goes to one of them at random. What is the expected efficiency?
+#
+# <details><summary>Solution</summary>
+#
+# The four allocations are worth 3, 3, 5 and 2. Their mean is 3.25, or 65% of 5. Chance already does this well, which is why each verdict needs a control.
+#
+# ```python
+# import numpy as np
+# from edsf_lib import Coverage
+#
+# ann, bob = Coverage([[1], [1]], [3]), Coverage([[1], [0]], [2])
+# to_ann = np.array([[1, 1], [1, 0], [0, 1], [0, 0]])
+# assert (ann(to_ann) + bob(1 - to_ann)).mean() / 5 == 0.65
+# ```
+#
+# </details>
+#
+# **2.** Give each item in turn to whoever gains most from it. What can go wrong for Ann and Bob?
+#
+# <details><summary>Solution</summary>
+#
+# Ann gains most from the first item and takes it. The second is then of no use to anyone, so the welfare is 3, not 5.
+#
+# ```python
+# from edsf_lib import Coverage, allocate
+#
+# bidders = [Coverage([[1], [1]], [3]), Coverage([[1], [0]], [2])]
+# assert allocate(bidders, method="greedy").value == 3
+# assert allocate(bidders).value == 5
+# ```
+#
+# </details>
+#
 # ## Things to try
 #
 # - Lower the caps of the dense setting to 40. What happens to the EDSF?

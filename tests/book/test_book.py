@@ -29,6 +29,7 @@ from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
+CHAPTERS = re.findall(r"notebooks/(\w+)", (ROOT / "_toc.yml").read_text().partition("caption: How-to")[0])
 
 
 def code_cells(path):
@@ -74,6 +75,17 @@ def test_every_parameter_is_explained_and_read(path):
     assert "seed" in parameters and all(parameter.comment for parameter in parameters.values())
     assert set(parameters) <= {node.id for node in names if isinstance(node.ctx, ast.Load)}
     assert set(check_parameters(path, {}, "quick")) <= set(parameters)
+
+
+@pytest.mark.parametrize("name", CHAPTERS)
+def test_a_chapter_has_exercises_whose_solutions_hold(name):
+    cells = json.loads((NOTEBOOKS / f"{name}.ipynb").read_bytes())["cells"]
+    prose = "".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    solutions = re.findall(r"<summary>Solution</summary>.*?```python\n(.*?)```", prose, re.DOTALL)
+    assert 2 <= len(solutions) <= 5
+    for solution in solutions:
+        assert "assert " in solution
+        exec(solution, {})
 
 
 def test_scorecard_is_complete(edsf):

@@ -1,0 +1,131 @@
+"""Turns executed notebooks and their records into the book's pages."""
+
+import base64
+import json
+import re
+from collections import Counter
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from edsf_lib.documents.published import ITEMS, anchor, title
+from edsf_lib.io.records import MEDIA_TYPE
+from edsf_lib.report.html import CHART_TYPE, MARKS
+from edsf_lib.report.scorecard import Result, older_code_notice, scorecard
+from edsf_lib.runs.intervals import short
+from edsf_lib.shipped import ROOT
+
+SHOWN_FINDINGS = 2  # of an item, on the scorecard
+_EVIDENCE = re.compile(r"\[([^\]]+)\]\((evidence:[\w.-]+)\)")
+_PLACEHOLDER = re.compile(r"\{\{ ([^{}]+) \}\}")
+
+
+def _raw(html: str) -> str:
+    return "```{raw} html\n" + html.replace("`", "&#96;") + "\n```"
+
+
+def _picture(name: str, alt: str) -> str:
+    """It links to itself, so that a tap enlarges it."""
+    return f"```{{image}} {name}\n:alt: {json.dumps(alt)}\n:target: ../_images/{name}\n```"
+
+
+def _index_entries(html: str) -> list[str]:
+    """Search drops numbers from a query, unless it matches an index entry such as "Table 7"."""
+    items = [item for item in ITEMS if f'id="{anchor(item)}"' in html]
+    return [f"```{{index}} single: {title(item).partition(', ')[2]}\n```" for item in items]
+
+
+def as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:
+    """Write a notebook with its outputs as page content, and its answer under its question."""
+    cells: list[dict[str, Any]] = []
+    answers = [f"```{{warning}}\n{older_code_notice(changed)}\n```"] if changed else []
+    figures = 0
+    for number, cell in enumerate(notebook["cells"]):
+        cells.append(cell)
+        blocks, kept = [], []
+        for output in cell.get("outputs", ()):
+            data, metadata = output.get("data", {}), output.get("metadata", {})
+            if "image/png" in data:
+                figures += 1
+                image = path.with_name(f"{path.stem}-{figures}.png")
+                image.write_bytes(base64.b64decode("".join(data["image/png"])))
+                blocks.append(_picture(image.name, metadata["image/png"]["alt"]))
+                if CHART_TYPE in data:
+                    blocks.append(
+                        _raw(f'<div class="edsf-chart" data-spec="{escape(json.dumps(data[CHART_TYPE]))}"></div>')
+                    )
+            elif "edsf" in metadata or MEDIA_TYPE in data:
+                html = "".join(data["text/html"])
+                (answers if metadata.get("edsf") == "answer" else blocks).extend([*_index_entries(html), _raw(html)])
+            elif "".join(data.get("text/plain", "not a spent progress line")):
+                kept.append(output)
+        if cell["cell_type"] == "code":
+            cell["outputs"] = kept
+        if blocks:
+            cells.append(markdown_cell(f"shown-{number}", blocks))
+    cells.insert(1, markdown_cell("answer", answers))
+    path.write_text(json.dumps(notebook | {"cells": cells}))
+
+
+def markdown_cell(name: str, blocks: list[str]) -> dict[str, Any]:
+    return {"cell_type": "markdown", "id": name, "metadata": {}, "source": "\n\n".join(blocks)}
+
+
+def _address(row: dict[str, Any]) -> str:
+    return f"../notebooks/{row['notebook']}.html#{anchor(row['id'])}"
+
+
+def _said_and_found(finding: dict[str, Any]) -> tuple[str, str]:
+    if finding["interval"] is None:
+        return finding["what"], f"{MARKS[finding['verdict']]} ({finding['ours']})"
+    return f"{finding['what']}: {short(finding['published'])}", f"{short(finding['ours'])}, {finding['verdict']}"
+
+
+def _scorecard_html(rows: list[dict[str, Any]], results: dict[str, Result]) -> str:
+    lines = []
+    for row in rows:
+        name, findings = escape(title(row["id"])), []
+        if chapter := row["notebook"]:
+            name = f'<a href="{_address(row)}">{name}</a>'
+            findings = results[chapter].record["verdicts"][row["id"]]["findings"]
+        # What fails is shown first, since it explains the verdict.
+        pairs = [_said_and_found(f) for f in sorted(findings, key=lambda f: f["verdict"] == "reproduced")]
+        said, found = ("<br>".join(escape(pair[side]) for pair in pairs[:SHOWN_FINDINGS]) for side in (0, 1))
+        more = f"<br><small>and {len(pairs) - SHOWN_FINDINGS} more</small>" * (len(pairs) > SHOWN_FINDINGS)
+        older = "<br><small>from older code</small>" * row["older_code"]
+        cells = (
+            f"{name}<br><small>{row['id']}</small>",
+            said + more,
+            found,
+            f"<strong>{row['verdict']}</strong>{older}",
+        )
+        lines.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
+    head = "<tr><th>item</th><th>the document says</th><th>we find</th><th>verdict</th></tr>"
+    table = f'<table class="table edsf-scorecard"><thead>{head}</thead><tbody>{"".join(lines)}</tbody></table>'
+    return _raw(f'<div style="overflow-x:auto">{table}</div>')
+
+
+def tally(rows: list[dict[str, Any]]) -> str:
+    return ", ".join(f"{count} {verdict}" for verdict, count in Counter(row["verdict"] for row in rows).most_common())
+
+
+def substitutions(results: dict[str, Result]) -> dict[str, str]:
+    """What pages write in double braces: the scorecard, chapters' metrics and sentences, and benchmark results."""
+    rows = scorecard(results)
+    values = {"scorecard": _scorecard_html(rows, results), "tally": tally(rows)}
+    values |= {f"evidence:{row['id']}": _address(row) for row in rows}
+    for chapter, (record, _) in results.items():
+        for name, value in record["metrics"].items():
+            values[f"{chapter}.{name}"] = "–" if value is None else short(value)
+        for topic, sentence in record.get("sentences", {}).items():
+            values[f"{chapter}: {topic}"] = sentence["text"]
+    return values | {f"measured.{path.stem}": path.read_text("utf-8") for path in (ROOT / "book/measured").glob("*.md")}
+
+
+def fill(page: Path, values: dict[str, str]) -> None:
+    """Also turns a link to `evidence:ID` into one that lands on that published item."""
+    text = page.read_text("utf-8")
+    if missing := [name for name in _PLACEHOLDER.findall(text) if name not in values]:
+        raise ValueError(f"book/{page.name} quotes {missing[0]!r}, which no chapter's record holds")
+    text = _PLACEHOLDER.sub(lambda found: values[found[1]], text)
+    page.write_text(_EVIDENCE.sub(lambda link: f'<a href="{values[link[2]]}">{link[1]}</a>', text), "utf-8")
