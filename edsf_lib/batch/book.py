@@ -69,7 +69,7 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
     with tempfile.TemporaryDirectory(prefix="edsf") as folder:
         stage = Path(folder)
         _copy_files(ROOT / "book", stage / "book")
-        write_atomically(stage / "book/static/vega.js", javascript_bundle(None))
+        write_atomically(stage / "book/static/vega.js", javascript_bundle())  # type: ignore[call-arg]
         shutil.copyfile(ROOT / "_toc.yml", stage / "_toc.yml")
         (stage / "_config.yml").write_text(yaml.safe_dump(config))
         finished = read_results(results)

@@ -2,9 +2,9 @@
 
 - Gaussian processes, a plain and a flexible one, suit few or noisy rows.
 - A short sum suits exact structure. It is of atoms if the fit is monotone, and else of rules.
-- A network suits many rows, and complements.
+- Networks suit many rows, and one with a minimum suits complements.
 
-A monotone fit must be an EDSF. The atoms and the network are, and the processes give way to an EDSF that copies them.
+A monotone fit must be an EDSF. The atoms and networks are, and the processes give way to an EDSF that copies them.
 """
 
 from collections.abc import Callable, Iterator
@@ -76,7 +76,7 @@ def fit_blend(
     processes = {name: Process.fit(X, y, flexible=name == FLEXIBLE) for name in (PLAIN, FLEXIBLE)}
     if monotone is None:
         learners.monotone = not values_fall(processes[PLAIN], is_fall_shown, rng)
-    others: dict[str, Callable] = {"network": learners.network} | ({"short sum": learners.short_sum} if binary else {})
+    others = learners.usable(binary)
     predictions, stds = _hold_out(X, y, processes, others)
     table, held = np.column_stack(list(predictions.values())), ~np.isnan(stds[PLAIN])
     # A set that came up again and again is unlike those that have yet to come up, so its error counts less.

@@ -17,13 +17,11 @@ from edsf_lib.learning.rules import fit_rules
 from edsf_lib.learning.weights import blend_weights
 
 ATOM_LIMITS, RULE_LIMITS = (6000, 600), (2000, 100)  # the most rows and items that each reads
-UNITS, HEADS = 192, 16
+UNITS = 192
+MINIMUM = {"units": 16, "heads": 16, "steps": 400, "tail": 10}
 STEPS_PER_ROW, STEP_RANGE = 1.3, (400, 1000)
 LESSONS, LESSONS_PER_ITEM, LESSON_CELLS = 1500, 4, 40_000_000  # sets on which a teacher is copied
-STUDENTS: list[dict[str, Any]] = [  # with no minimum, which suits most teachers, and with one
-    {"units": 32, "heads": 1, "steps": 1000, "rate": 0.07, "shrink": 0.3, "tail": 2},
-    {"units": 8, "steps": 400, "tail": 10},
-]
+STUDENT = {"units": 32, "steps": 1000, "rate": 0.07, "shrink": 0.3, "tail": 2}
 STUDENT_ROUNDS = 6
 EXAM = 500  # further sets, on which the students are weighed
 
@@ -72,9 +70,20 @@ class Learners:
         return _on_telling_items(fit, ATOM_LIMITS, X, y)
 
     def network(self, X: Any, y: np.ndarray, **options: Any) -> Any:
+        """A wide one with no minimum, which would only add noise where no items complement each other."""
         steps = int(np.clip(STEPS_PER_ROW * len(y), *STEP_RANGE))
-        options = {"units": UNITS, "heads": 1 if self.submodular else HEADS, "steps": steps} | options
-        return fit_descent(X, y, self.rng, monotone=self.monotone, **options)
+        return fit_descent(
+            X, y, self.rng, monotone=self.monotone, **{"units": UNITS, "heads": 1, "steps": steps} | options
+        )
+
+    def minimum(self, X: Any, y: np.ndarray) -> Any:
+        """A narrow network with a minimum, for complements."""
+        return self.network(X, y, **MINIMUM)
+
+    def usable(self, binary: bool) -> dict[str, Callable]:
+        """Those that suit the rows, and the shape that is wanted."""
+        short_sum = {"short sum": self.short_sum} if binary else {}
+        return {"network": self.network} | ({} if self.submodular else {"minimum": self.minimum}) | short_sum
 
     def copy(self, teacher: SetFunction, X: np.ndarray) -> Any:
         """An EDSF that follows the teacher on the sets X, and on many more like them."""
@@ -83,9 +92,9 @@ class Learners:
         sets = np.vstack([X, _sets_like(X, count, self.rng)], dtype=np.float32)
         sets = compact(sets, number_sets(sets)[0], np.arange(n))
         values = teacher(sets)
-        students = [self.network(sets, values, **options) for options in STUDENTS]
-        if ((X == 0) | (X == 1)).all():
-            students.append(self.short_sum(sets, values, STUDENT_ROUNDS))
+        shorter: dict[str, dict] = {"network": STUDENT, "short sum": {"rounds": STUDENT_ROUNDS}}
+        learners = self.usable(binary=bool(((X == 0) | (X == 1)).all()))
+        students = [learner(sets, values, **shorter.get(name, {})) for name, learner in learners.items()]
         fresh = _sets_like(X, EXAM, self.rng)
         weights = blend_weights(np.column_stack([student(fresh) for student in students]) - teacher(fresh)[:, None])
         return combine([student for student, weight in zip(students, weights) if weight], weights[weights > 0].tolist())

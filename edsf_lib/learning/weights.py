@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
-SMALLEST_WEIGHT = 0.24  # a smaller one is mostly noise, and costs a fit. Of four weights, one always reaches this
+SMALLEST_WEIGHT = 0.24  # a smaller one is mostly noise, and costs a fit
 REWEIGHTINGS = 10
 
 
@@ -15,5 +15,5 @@ def blend_weights(errors: np.ndarray) -> np.ndarray:
         scaled = errors / np.sqrt(len(errors) * (np.abs(errors @ weights) + 0.1))[:, None]
         weights = nnls(np.vstack([scaled, np.ones_like(weights)]), np.append(np.zeros(len(errors)), 1))[0]
         weights /= weights.sum()
-    weights[weights < SMALLEST_WEIGHT] = 0
+    weights[weights < min(SMALLEST_WEIGHT, weights.max())] = 0
     return weights / weights.sum()

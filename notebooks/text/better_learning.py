@@ -66,13 +66,13 @@ chapter = Chapter(
 # |---|---|---|
 # | Gaussian process | values that are alike for sets that are alike. A *plain* one compares members and sizes. A *flexible* one also compares the members' shares, lets items differ more, and stretches the values near their ends | few or noisy samples |
 # | short sum | a few terms such as "any of $T$", "all of $T$" and "up to $c$ of $T$", with the groups $T$ found by local search | exact structure |
-# | network | 192 units of $1 - e^{-w \cdot x}$, plus a minimum of 16 linear heads | many samples, and complements |
+# | network | a sum of units $1 - e^{-w \cdot x}$. A wide one has 192 of them. A narrow one has 16, and adds the *minimum* of 16 linear heads | many samples; complements |
 #
 # First it merges repeated sets, and sets aside values that must be slips, such as −999. Then it asks the plain process whether some item surely lowers the value.
 #
-# - If none does, the fit is an EDSF. The short sum and the network already are, and a sum of EDSFs is an EDSF. The processes are not, so they label some thousands of sets, and
+# - If none does, the fit is an EDSF. The short sum and the networks already are, and a sum of EDSFs is an EDSF. The processes are not, so they label some thousands of sets, and
 #   the other two kinds of learner copy them.
-# - If one does, the processes stay as they are, the short sum may say "$a$ but not $b$" with either sign, and the network may subtract a linear term. That loses no generality:
+# - If one does, the processes stay as they are, the short sum may say "$a$ but not $b$" with either sign, and the networks may subtract a linear term. That loses no generality:
 #   add a large enough multiple of its size to any set function and it is monotone, and so, by the paper's Theorem 3.11, an EDSF plus a constant.
 #
 # The better process also says where the fit is unsure, and the held-out errors say by how much.
@@ -318,7 +318,7 @@ def alone(name):
             (y - y.mean()) / y.std(),
             Learners(not shows_a_fall(X, y), False, rng),
         )
-        fits = {"short sum": others.short_sum, "network": others.network}
+        fits = others.usable(binary=True)
         f = fits.get(name, partial(Process.fit, flexible=name == "flexible process"))(
             X, target
         )
@@ -327,7 +327,7 @@ def alone(name):
     return fit
 
 
-PARTS = ["plain process", "flexible process", "short sum", "network"]
+PARTS = ["plain process", "flexible process", "short sum", "network", "minimum"]
 VARIANTS = {name: alone(name) for name in PARTS} | {
     "the estimator": estimator,
     "with monotone=True": partial(estimator, monotone=True),

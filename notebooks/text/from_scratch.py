@@ -156,7 +156,6 @@ chapter.explore(
 )
 chapter.say(
     f"The mean error with 1 to 5 heads is {', '.join(f'{e:.2f}' for e in errors.values())}.",
-    "Two heads could be exact, if training found them.",
 )
 
 # %% [markdown]
