@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,15 +10,14 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 from threadpoolctl import threadpool_limits
+lazy from torch import nn
 
 from edsf_lib.functions.base import SetFunction, by_name
 from edsf_lib.functions.sums import combine, constant, with_empty_set_at
 from edsf_lib.learning.blend import Fit, fit_blend
 from edsf_lib.learning.measurements import compact, mean_values, number_sets, slips
 from edsf_lib.learning.uncertainty import Uncertainty
-
-if TYPE_CHECKING:
-    from torch import nn
+lazy from edsf_lib.learning.modules import as_module
 
 MAX_ITEMS = 20_000
 COLLAPSED_BELOW = 0.05  # the fit's standard deviation, as a share of the values'
@@ -153,8 +152,6 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
 
     def as_module(self) -> nn.Module:
         """The fit as a torch module: an `EDSF` if it is monotone."""
-        from edsf_lib.learning.modules import as_module
-
         return as_module(self.as_function())
 
     def __sklearn_tags__(self) -> Any:

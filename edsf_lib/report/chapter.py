@@ -10,9 +10,12 @@ import warnings
 from collections.abc import Collection
 from html import escape
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from IPython.display import HTML, Image, display
+lazy import pandas as pd
+lazy from matplotlib.figure import Figure
+lazy from vl_convert import vegalite_to_png
 
 from edsf_lib.documents.claims import Claim
 from edsf_lib.documents.published import ITEMS, anchor, title
@@ -25,10 +28,6 @@ from edsf_lib.runs.parameters import RefusedInput
 from edsf_lib.runs.provenance import hardware, imported_library, own_cells_digest
 from edsf_lib.runs.settings import Settings
 from edsf_lib.runs.trials import library_used
-
-if TYPE_CHECKING:
-    import pandas as pd
-    from matplotlib.figure import Figure
 
 MINUTES_FROM = 120  # seconds; a longer cost is given in minutes
 # Taken once: a kernel goes on running the code that it imported, whatever is edited later.
@@ -133,8 +132,6 @@ class Chapter:
 
     def explore(self, chart: Any, caption: str, alt: str) -> None:
         """An Altair chart that a reader can explore, with a picture of it for where scripts do not run."""
-        from vl_convert import vegalite_to_png
-
         picture = base64.b64encode(vegalite_to_png(spec := chart.to_dict(), scale=1.3)).decode()
         display({CHART_TYPE: spec, "image/png": picture}, metadata={"image/png": {"alt": alt}}, raw=True)
         self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{picture}">')

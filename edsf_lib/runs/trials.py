@@ -98,7 +98,7 @@ def _finish(trial: Callable, cases: list[dict[str, Any]], name: str) -> list[Fin
 
 
 def run_trials(trial: Callable, cases: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """Call trial(**case) for each case. It returns a dict, or a list of them; each becomes a row.
+    """Call `trial(**case)` for each case. It returns a dict, or a list of them; each becomes a row.
 
     Rows also hold the case, and the trial's processor `seconds` shared among its rows. A cached result is used
     only if the trial's code, its case, all that it refers to, and the files that it read or names are unchanged.
