@@ -8,17 +8,19 @@ execute:
   execute_notebooks: "off"
 html:
   home_page_in_navbar: true
+  favicon: book/static/icon.svg
 parse:
   myst_enable_extensions: [colon_fence, dollarmath]
 sphinx:
   recursive_update: true # keeps the theme options that the keys above set
-  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon]
+  extra_extensions: [sphinx-mathjax-offline, sphinx.ext.autodoc, sphinx.ext.napoleon, edsf_lib.batch.without_thebe]
   config:
     autodoc_typehints: none
     autodoc_member_order: bysource
     default_role: literal
     napoleon_use_ivar: true
     html_static_path: [book/static]
+    html_context: {default_mode: auto}
     html_css_files: [book.css]
     html_js_files: [book.js]
     myst_heading_anchors: 2

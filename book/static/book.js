@@ -4,7 +4,7 @@ const staticFolder = new URL(".", document.currentScript.src);
 addEventListener("DOMContentLoaded", () => {
   const charts = document.querySelectorAll(".edsf-chart");
   if (!charts.length) return;
-  const vega = Object.assign(document.createElement("script"), { src: new URL("vega.js", staticFolder) });
+  const vega = Object.assign(document.createElement("script"), { type: "module", src: new URL("vega.js", staticFolder) });
   vega.onload = () =>
     charts.forEach(async (chart) => {
       await vegaEmbed(chart, JSON.parse(chart.dataset.spec), { actions: false, renderer: "svg" });

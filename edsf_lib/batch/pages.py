@@ -32,7 +32,7 @@ def _picture(name: str, alt: str) -> str:
 def _index_entries(html: str) -> list[str]:
     """Search drops numbers from a query, unless it matches an index entry such as "Table 7"."""
     items = [item for item in ITEMS if f'id="{anchor(item)}"' in html]
-    return [f"```{{index}} single: {title(item).partition(', ')[2]}\n```" for item in items]
+    return [f"```{{index}} ! {title(item).partition(', ')[2]}\n```" for item in items]
 
 
 def as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:

@@ -19,7 +19,7 @@ def diagram(ax: Any, boxes: Mapping[Hashable, tuple[float, float, str, int]], ar
         style = {"arrowstyle": "-|>", "color": "#666666", "linewidth": 0.7, **ends}
         ax.annotate("", place[head], place[tail], arrowprops=style, zorder=3)
     for (tail, head), label in nx.get_edge_attributes(graph, "label").items():
-        x, y = (0.6 * a + 0.4 * b for a, b in zip(place[tail], place[head]))
+        x, y = (0.7 * a + 0.3 * b for a, b in zip(place[tail], place[head]))  # clear of crossings
         ax.text(x, y, label, ha="center", va="center", fontsize=8, backgroundcolor="white", zorder=4)
     ax.update_datalim(list(place.values()))
     ax.margins(0.1, 0.15)

@@ -185,17 +185,25 @@ def browser():
 
 @pytest.fixture
 def page(browser, built):
-    """A page on the served site. Any request that would leave it is stopped, and fails the test."""
+    """A page on the served site. An error in the console, or a request that would leave the site, fails the test."""
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=built / "html"))
     threading.Thread(target=server.serve_forever, daemon=True).start()
     site, faults = f"http://127.0.0.1:{server.server_port}/", []
     page = browser.new_page(base_url=site)
     page.route(lambda url: not url.startswith(site), lambda route: (faults.append(route.request.url), route.abort()))
     page.on("response", lambda response: response.status >= 400 and faults.append(response.url))
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     yield page
     page.close()
     server.shutdown()
     assert not faults
+
+
+CLIPPED_FORMULAS = """[...document.querySelectorAll('div.math mjx-container')].filter(box => {
+    box.scrollLeft = box.scrollWidth;
+    return box.querySelector('mjx-math').getBoundingClientRect().right > innerWidth;
+}).length"""
 
 
 def test_every_page_fits_a_phone_and_every_link_leads_somewhere(page, built):
@@ -209,6 +217,8 @@ def test_every_page_fits_a_phone_and_every_link_leads_somewhere(page, built):
         assert page.evaluate(
             "[...document.querySelectorAll('article img')].every(i => i.naturalWidth && i.alt.includes(' '))"
         )
+        assert page.evaluate(CLIPPED_FORMULAS) == 0, name
+        assert page.locator("article img:not(a > img)").count() == 0, name  # so that a tap enlarges each
         links |= set(page.evaluate("[...document.links].filter(a => a.origin == location.origin).map(a => a.href)"))
     assert sum("#edsf-" in link or "#thesis-" in link for link in links) >= 69
     for link in map(urlsplit, links):
@@ -230,3 +240,32 @@ def test_maths_search_menu_and_download(page):
     expect(entry).not_to_be_in_viewport()
     page.locator("button.primary-toggle:visible").click()
     expect(entry).to_be_in_viewport()
+
+
+def test_search_finds_a_table_by_its_number(page):
+    page.goto("search.html?q=Table+7")
+    page.locator("#search-results a[href*='welfare.html#']").first.click()
+    expect(page.get_by_text("Paper, Table 7.").first).to_be_in_viewport()
+
+
+def test_errata_link_to_their_evidence(page):
+    page.goto("book/errata.html")
+    links = page.evaluate("[...document.querySelectorAll('article td a')].map(a => a.href)")
+    assert len(links) > 15 and all("#" in link for link in links)
+
+
+def test_charts_respond_without_a_kernel(page):
+    page.goto("notebooks/theory.html")
+    expect(page.locator(".edsf-chart")).to_contain_text("The set is worth 3")
+    page.locator(".edsf-chart input[type=checkbox]").nth(1).check()
+    expect(page.locator(".edsf-chart")).to_contain_text("The set is worth 4")
+    page.goto("notebooks/from_scratch.html")
+    chart = page.locator(".edsf-chart").last
+    points = chart.locator(".mark-symbol")
+    before = points.inner_html()
+    chart.locator("input[type=range]").fill("1")
+    assert points.inner_html() != before
+    solution = page.locator("details", has_text="Solution").first
+    expect(solution.locator("pre")).to_be_hidden()
+    solution.locator("summary").click()
+    expect(solution.locator("pre")).to_be_visible()
