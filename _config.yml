@@ -19,6 +19,7 @@ sphinx:
     autodoc_member_order: bysource
     default_role: literal
     napoleon_use_ivar: true
+    strip_signature_backslash: true # so that an attribute keeps its last underscore
     html_static_path: [book/static]
     html_context: {default_mode: auto}
     html_css_files: [book.css]

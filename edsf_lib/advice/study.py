@@ -51,6 +51,8 @@ class Study:
 
         kept = np.delete(np.arange(len(values)), self.model.discounted_)
         first, numbers = number_sets(rows[kept])
+        order = np.random.default_rng(seed).permutation(len(first))  # so that the first sets are a fair sample
+        first, numbers = first[order], np.argsort(order)[numbers]
         self.sets, self.means = rows[kept[first]], mean_values(numbers, values[kept])
         self.counts = np.where(assumes_zero & ~self.sets.any(1), np.inf, np.bincount(numbers))
         self._held_out = self.model.held_out_[kept[first]]

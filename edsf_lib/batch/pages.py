@@ -90,17 +90,14 @@ def _scorecard_html(rows: list[dict[str, Any]], results: dict[str, Result]) -> s
             findings = results[chapter].record["verdicts"][row["id"]]["findings"]
         # What fails is shown first, since it explains the verdict.
         pairs = [_said_and_found(f) for f in sorted(findings, key=lambda f: f["verdict"] == "reproduced")]
-        said, found = ("<br>".join(escape(pair[side]) for pair in pairs[:SHOWN_FINDINGS]) for side in (0, 1))
-        more = f"<br><small>and {len(pairs) - SHOWN_FINDINGS} more</small>" * (len(pairs) > SHOWN_FINDINGS)
-        older = "<br><small>from older code</small>" * row["older_code"]
-        cells = (
-            f"{name}<br><small>{row['id']}</small>",
-            said + more,
-            found,
-            f"<strong>{row['verdict']}</strong>{older}",
-        )
-        lines.append(f"<tr>{''.join(f'<td>{cell}</td>' for cell in cells)}</tr>")
-    head = "<tr><th>item</th><th>the document says</th><th>we find</th><th>verdict</th></tr>"
+        cells = [f"<td>{escape(said)}</td><td>{escape(found)}</td>" for said, found in pairs[:SHOWN_FINDINGS]]
+        notes = [row["id"], *["from older code"] * row["older_code"]]
+        notes += [f"{SHOWN_FINDINGS} of {len(pairs)} findings shown"] * (len(pairs) > SHOWN_FINDINGS)
+        item = f"{name}<br><strong>{row['verdict']}</strong><br><small>{'; '.join(notes)}</small>"
+        first, *later = cells or ['<td colspan="2"></td>']
+        lines.append(f'<tr><td rowspan="{1 + len(later)}">{item}</td>{first}</tr>')
+        lines += [f"<tr>{cell}</tr>" for cell in later]
+    head = "<tr><th>item and verdict</th><th>the document says</th><th>we find</th></tr>"
     table = f'<table class="table edsf-scorecard"><thead>{head}</thead><tbody>{"".join(lines)}</tbody></table>'
     return _raw(f'<div style="overflow-x:auto">{table}</div>')
 

@@ -35,8 +35,8 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from edsf_lib import Chapter
+from edsf_lib.advice.plain import Numbers, listed
 from edsf_lib.advice.reach import Reach
-from edsf_lib.advice.words import Numbers, listed
 from edsf_lib.documents.examples import flavour_survey
 from edsf_lib.functions.sampling import stream
 from edsf_lib.io.files import write_csv

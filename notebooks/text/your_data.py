@@ -42,7 +42,8 @@ from threadpoolctl import threadpool_limits
 from edsf_lib import Chapter, save
 from edsf_lib.advice.decisions import Advice, Question
 from edsf_lib.advice.evidence import shape_evidence
-from edsf_lib.advice.words import Words, listed
+from edsf_lib.advice.plain import listed
+from edsf_lib.advice.words import Words
 from edsf_lib.documents.examples import flavour_trials
 from edsf_lib.io.files import write_csv
 from edsf_lib.io.tables import Table, read_costs, read_measurements

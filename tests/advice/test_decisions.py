@@ -6,8 +6,9 @@ import pytest
 
 from edsf_lib.advice.decisions import Advice, Question
 from edsf_lib.advice.evidence import shape_evidence
+from edsf_lib.advice.plain import Numbers, listed
 from edsf_lib.advice.reach import Reach
-from edsf_lib.advice.words import Numbers, Words, listed
+from edsf_lib.advice.words import Words
 from edsf_lib.functions.sampling import all_sets, random_sets, stream
 
 TREES = pd.DataFrame(all_sets(4), columns=["ash", "elm", "oak", "yew"])
@@ -89,6 +90,12 @@ def test_worth_alone_is_never_a_guess():
     advice, _ = advise(TREES[1:], TREES[1:] @ [1, 2, 3, -4] + 50)
     gains = advice.studies[""].item_gains()
     assert list(gains) == ["in company"] and gains["in company"].tolist() == pytest.approx([3, 2, 1, -4], abs=0.01)
+
+
+def test_gains_in_company_are_for_sets_of_every_size():
+    X = pd.DataFrame(all_sets(9), columns=[*"abcdefghi"])
+    gains = advise(X, X.sum(axis=1).clip(upper=3))[0].studies[""].item_gains()
+    assert gains["in company"].mean() < 0.3  # it is 1 beside two items or fewer, which is rare
 
 
 def test_an_item_that_harms_everyone_stays_out():
