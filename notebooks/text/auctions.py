@@ -158,6 +158,8 @@ chapter.table(
 missed = full[full.loss > 0]
 chapter.say(
     f"Our auction finds the optimum in {len(full) - len(missed)} of {len(full)} instances, and its worst loss is {full.loss.max():.2f}%.",
+    f"With no miss in {instances} instances of a model, misses could still be as common as {1 - 0.05 ** (1 / instances):.0%}, at 95% confidence."
+    * missed.empty,
     f"An instance takes at most {full.seconds.max():.0f} s on one core.",
 )
 ahead = [
