@@ -46,7 +46,7 @@ def _configuration(quick: bool) -> dict[str, Any]:
     return config
 
 
-def _write_launch_files(folder: Path, results: Path, url: str) -> None:
+def write_launch_files(folder: Path, results: Path, url: str) -> None:
     """What the Binder and Colab buttons open. Only a build knows the address to install the library from."""
     requirement = f"git+{url}@{os.environ.get('GITHUB_SHA', 'main')}"
     write_atomically(folder / "requirements.txt", f"{requirement}\n")
@@ -89,5 +89,5 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
         shutil.rmtree(site, ignore_errors=True)
         _copy_files(stage / "_build/html", site)
     if "repository" in config:
-        _write_launch_files(out / "launch", results, config["repository"]["url"])
+        write_launch_files(out / "launch", results, config["repository"]["url"])
     return site / "index.html"

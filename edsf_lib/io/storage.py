@@ -135,7 +135,7 @@ def _build_format_1(about: dict[str, Any], tensors: Tensors) -> Any:
         if "weight" not in fields:
             parts = {name: fields.pop(name) for name in _SPARSE_FIELDS}
             fields["weight"] = _sparse([len(parts["indptr"]) - 1, len(fields["bias"])], **parts)
-        layers.append(Layer(**fields))  # type: ignore[arg-type]
+        layers.append(Layer(**fields))
     network = ConcaveNetwork(layers, about["items"])
     if about["kind"] == "coverage":
         return Coverage(layers[0].weight, layers[1].weight[:, 0], network.names)

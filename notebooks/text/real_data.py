@@ -54,6 +54,8 @@ chapter = Chapter("real_data", globals(), repeats=("trials",))
 # - **Digits.** Items are 24 of scikit-learn's handwritten digits (Alpaydin and Kaynak). A set is worth how closely it represents 300 others, each by its most similar member.
 # - **Les Misérables.** Items are the 77 characters of networkx's co-appearance graph (Knuth). A set is worth the characters that it holds or meets.
 #
+# For example, if two chosen digits resemble a third by 0.2 and 0.7, they represent it by 0.7. One more, at 0.6, adds nothing there.
+#
 # We can compute each for any set, so every decision can be scored against the truth.
 
 
