@@ -21,6 +21,9 @@ from edsf_lib.learning.tuning import TUNING_ROWS
 from edsf_lib.learning.weights import blend_weights
 
 PLAIN, FLEXIBLE = "plain process", "flexible process"
+# Few rows can favour any learner by chance, so the weights then lean towards these.
+FEW_ROWS = 45
+USUAL_WEIGHTS = {PLAIN: 0.5, FLEXIBLE: 0.25, "network": 0.25}
 FOLDS = 5
 ENOUGH_HELD_OUT, MOST_HELD_OUT = 120, 5000  # rows
 # A second restart is cheap on few rows times items, and on so many rows that the learners read only part of them.
@@ -80,7 +83,9 @@ def fit_blend(
     predictions, stds = _hold_out(X, y, processes, others)
     table, held = np.column_stack(list(predictions.values())), ~np.isnan(stds[PLAIN])
     # A set that came up again and again is unlike those that have yet to come up, so its error counts less.
-    shares = blend_weights((table[held] - y[held, None]) * (repeats.min() / repeats[held, None]))
+    errors = (table[held] - y[held, None]) * (repeats.min() / repeats[held, None])
+    usual = np.array([USUAL_WEIGHTS.get(name, 0) for name in predictions])
+    shares = blend_weights(errors, usual, pull=(FEW_ROWS / len(y)) ** 2)
     weights = {name: float(share) for name, share in zip(predictions, shares) if share}
 
     # Random restarts err in different ways, so their mean is better, where it is cheap.

@@ -39,7 +39,7 @@ def _jobs() -> int:
 def _in_workers(parcels: Iterator[tuple[int, Parcel]], cache: Cache) -> Iterator[tuple[int, Entry | None]]:
     """Workers are new for each call, so that they import the code as it is now."""
     # loky replaces a worker that has grown, as one does by importing torch, and warns although nothing is lost.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+    warnings.filterwarnings("ignore", "A worker was restarted while some jobs")
     jobs = _jobs()
     pool = None
     running: dict[Future, tuple[int, str]] = {}

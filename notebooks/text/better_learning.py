@@ -61,6 +61,7 @@ chapter = Chapter(
 # ## The idea
 #
 # Different ways of fitting suit different functions. So the estimator trains three kinds of learner, weighs them by their error on held-out training rows, and adds them up.
+# A few rows can favour any learner by chance, so the weights lean towards the plain process until the rows say otherwise.
 #
 # | learner | what it fits | suits |
 # |---|---|---|

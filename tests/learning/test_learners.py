@@ -11,6 +11,7 @@ from edsf_lib.learning.descent import SoftHeads
 from edsf_lib.learning.process import Process
 from edsf_lib.learning.rules import fit_rules
 from edsf_lib.learning.tuning import surprise, tune
+from edsf_lib.learning.weights import blend_weights
 
 
 @pytest.mark.parametrize("n", [6, 120])  # the second has sparse features
@@ -76,3 +77,9 @@ def test_the_compiled_adam_is_torchs():
         optimiser.step()
         adam_step(ours, gradient, moments, step, 0.01, 0.999, clamp=False)
     assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-5)
+
+
+def test_weights_follow_the_errors_or_the_usual_ones_as_far_as_they_are_pulled():
+    errors, usual = stream("weights").normal(size=(2000, 2)) * [1, 0.8], np.array([1.0, 0.0])
+    assert blend_weights(errors) == pytest.approx([0.39, 0.61], abs=0.05)  # as the inverse variances
+    assert blend_weights(errors, usual, pull=2)[0] > 0.75
