@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PYTHON_3_12 ?= python3.12
 BIN := .venv/bin
 # A folder with coverage/, tables/, lab/ and games.npz adds public data to `make bench`.
 DATA ?=
@@ -41,7 +42,13 @@ test-lowest: chromium
 	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct -e ".[test,dask,lab]"
 	.venv-lowest/bin/pytest -n 2 --dist loadfile -ra
 
-bench: setup
+# submodlib-py has no build for a later Python.
+.venv-submodlib/ready:
+	$(PYTHON_3_12) -m venv .venv-submodlib
+	.venv-submodlib/bin/pip install --quiet submodlib-py
+	touch $@
+
+bench: setup .venv-submodlib/ready
 	$(BIN)/pip install --quiet -c requirements.lock -e ".[bench]"
 	$(BIN)/python benchmarks/recipe.py
 	$(BIN)/python benchmarks/large_fit.py

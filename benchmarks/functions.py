@@ -8,7 +8,7 @@ import numpy as np
 from apricot import FeatureBasedSelection
 from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
-from submodlib import FacilityLocationFunction
+from submodlib_peer import time_submodlib
 
 from edsf_lib import Bids, Coverage, FacilityLocation, FeatureBased, SetFunction, allocate, select
 from edsf_lib.functions.sampling import indicator
@@ -22,17 +22,19 @@ def ours(kind, matrix):
 
 
 def with_submodlib(similarity):
-    f = FacilityLocationFunction(len(similarity), "dense", separate_rep=False, sijs=similarity)
-    return [item for item, _ in f.maximize(K, "LazyGreedy", show_progress=False)]
+    return time_submodlib("facility location", similarity, K, repeats=3)
 
 
-def with_apricot(features, optimizer):
-    return FeatureBasedSelection(K, optimizer=optimizer).fit(features).ranking
+def with_apricot(features):
+    def greedy(optimizer):
+        return FeatureBasedSelection(K, optimizer=optimizer).fit(features).ranking
+
+    return min((timed(partial(greedy, way), 2) for way in ("two-stage", "lazy", "naive")), key=lambda found: found[0])
 
 
-def race(name, kind, matrix, peer, runs):
+def race(name, kind, matrix, peer, run):
     mine, items = timed(partial(ours, kind, matrix), 5)
-    theirs, their_items = min((timed(partial(run, matrix), 2) for run in runs), key=lambda found: found[0])
+    theirs, their_items = run(matrix)
     values = [kind(matrix)(indicator(chosen, len(matrix))) for chosen in (items, their_items)]
     return {
         "input": name,
@@ -43,28 +45,32 @@ def race(name, kind, matrix, peer, runs):
     }
 
 
-def random_bids(bidders, each, items, sizes):
-    """A bid is worth its items' common values, times a factor of the bidder's own."""
+def random_bids(bidders, each, items, sizes, by_size=True):
+    """A bid is worth the sum or else the mean of its items' common values, times a factor of the bidder's own."""
     common = rng.uniform(1, 10, items)
     packages = [[rng.choice(items, rng.integers(*sizes), replace=False) for _ in range(each)] for _ in range(bidders)]
-    return [Bids([(p, common[p].sum() * rng.uniform(1, 2)) for p in own], items) for own in packages]
+    combine = np.sum if by_size else np.mean
+    return [Bids([(p, combine(common[p]) * rng.uniform(1, 2)) for p in own], items) for own in packages]
 
 
 rows = []
 for n in (1000, 3000, 10_000):
     similarity = rbf_kernel(rng.normal(size=(n, 20))).astype(np.float32)
-    rows.append(
-        race(f"facility location, {n:,} points", FacilityLocation, similarity, "submodlib-py", [with_submodlib])
-    )
-runs = [partial(with_apricot, optimizer=optimizer) for optimizer in ("two-stage", "lazy", "naive")]
+    rows.append(race(f"facility location, {n:,} points", FacilityLocation, similarity, "submodlib-py", with_submodlib))
 features = rng.exponential(size=(100_000, 25))
-rows.append(race("feature-based, 100,000 rows of 25", FeatureBased, features, "apricot-select", runs))
+rows.append(race("feature-based, 100,000 rows of 25", FeatureBased, features, "apricot-select", with_apricot))
 report("functions", rows)
 
 rows = []
-for bidders, each, sizes in [(1000, 1, (1, 7)), (200, 5, (3, 7)), (50, 20, (3, 7)), (10, 100, (3, 16))]:
-    seconds, deal = timed(partial(allocate, random_bids(bidders, each, 100, sizes)))
+for bidders, each, sizes, by_size in [
+    (1000, 1, (1, 7), True),
+    (200, 5, (1, 7), False),
+    (50, 20, (1, 11), False),
+    (200, 5, (3, 7), True),
+]:
+    seconds, deal = timed(partial(allocate, random_bids(bidders, each, 100, sizes, by_size)))
     what = f"100 items; {bidders:,} bidders with {each} each, on {sizes[0]} to {sizes[1] - 1} items"
+    what += ", worth more the larger" * by_size
     rows.append([what, f"{100 * (deal.upper_bound / deal.value - 1):.1f}%", duration(seconds)])
 markets = [random_bids(5, 4, 30, (3, 7)) for _ in range(10)]
 seconds, deals = timed(lambda: [allocate([SetFunction(f, 30) for f in market]) for market in markets])

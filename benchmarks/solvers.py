@@ -11,6 +11,7 @@ from measure import duration, peak_memory, report, timed  # isort: skip
 
 import numpy as np
 from scipy import sparse
+from submodlib_peer import time_submodlib
 
 from edsf_lib import Coverage, allocate, select
 from edsf_lib.documents.paper.continuous import continuous_greedy, round_shares
@@ -45,14 +46,6 @@ def ours(matrix, k):
     return select(Coverage(matrix), k, method="greedy").items
 
 
-def with_submodlib(sets, elements, k):
-    from submodlib import SetCoverFunction
-
-    return [
-        item for item, _ in SetCoverFunction(len(sets), sets, elements).maximize(k, "LazyGreedy", show_progress=False)
-    ]
-
-
 def with_apricot(matrix, k, optimizer):
     from apricot import MaxCoverageSelection
 
@@ -73,7 +66,7 @@ rows = []
 for name, matrix in instances.items():
     k, sets = 50 if matrix.shape[0] < 100_000 else 100, [set(row) for row in matrix.tolil().rows]
     mine, items = timed(partial(ours, matrix, k), 20)
-    first, first_items = timed(partial(with_submodlib, sets, matrix.shape[1], k), 4)
+    first, first_items = time_submodlib("coverage", (sets, matrix.shape[1]), k, 4)
     second, second_items = min(
         (timed(partial(with_apricot, matrix, k, way), 2) for way in ("lazy", "naive")), key=lambda t: t[0]
     )
