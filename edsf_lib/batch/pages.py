@@ -29,10 +29,12 @@ def _picture(name: str, alt: str) -> str:
     return f"```{{image}} {name}\n:alt: {json.dumps(alt)}\n:target: ../_images/{name}\n```"
 
 
-def _index_entries(html: str) -> list[str]:
+def _findable(html: str) -> str:
     """Search drops numbers from a query, unless it matches an index entry such as "Table 7"."""
-    items = [item for item in ITEMS if f'id="{anchor(item)}"' in html]
-    return [f"```{{index}} ! {title(item).partition(', ')[2]}\n```" for item in items]
+    names = [title(item).partition(", ")[2] for item in ITEMS if f'id="{anchor(item)}"' in html]
+    entries = "".join(f"```{{index}} ! {name}\n```\n\n" for name in names)
+    # An entry's anchor passes to the next block, and raw HTML would lose it.
+    return f"{entries}````{{container}}\n{_raw(html)}\n````" if names else _raw(html)
 
 
 def as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:
@@ -55,8 +57,7 @@ def as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:
                         _raw(f'<div class="edsf-chart" data-spec="{escape(json.dumps(data[CHART_TYPE]))}"></div>')
                     )
             elif "edsf" in metadata or MEDIA_TYPE in data:
-                html = "".join(data["text/html"])
-                (answers if metadata.get("edsf") == "answer" else blocks).extend([*_index_entries(html), _raw(html)])
+                (answers if metadata.get("edsf") == "answer" else blocks).append(_findable("".join(data["text/html"])))
             elif "".join(data.get("text/plain", "not a spent progress line")):
                 kept.append(output)
         if cell["cell_type"] == "code":

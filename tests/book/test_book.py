@@ -245,7 +245,8 @@ def test_maths_search_menu_and_download(page):
 def test_search_finds_a_table_by_its_number(page):
     page.goto("search.html?q=Table+7")
     page.locator("#search-results a[href*='welfare.html#']").first.click()
-    expect(page.get_by_text("Paper, Table 7.").first).to_be_in_viewport()
+    expect(page.locator(":target")).to_contain_text("Paper, Table 7.")
+    expect(page.locator(":target")).to_be_in_viewport()
 
 
 def test_errata_link_to_their_evidence(page):

@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from edsf_lib import EDSF, Coverage, EDSFRegressor, allocate, check_monotone, check_submodular, load, save, select
-from edsf_lib.documents.baselines.classical import fit_ridge
+from edsf_lib.documents.baselines.classical import fit_gaussian_process, fit_ridge
 from edsf_lib.documents.paper.scoring import score
 from edsf_lib.documents.tasks import cut_function, paper_split, random_complements, random_coverage
 from edsf_lib.documents.thesis.objective import random_good_and_bad
@@ -93,7 +93,9 @@ def test_the_mean_of_an_ensemble_is_learned():
     members = stream("ensemble").normal(size=(8, 30)) * np.linspace(1, 4, 8)[:, None]
     X = stream(0).permutation(SETS[SETS.sum(1) > 2])
     y = -((X @ members / X.sum(1, keepdims=True)) ** 2).mean(1)
-    assert abs(fit(X[:100], y[:100]).predict(X[100:]) - y[100:]).mean() < 0.02 * y.std()
+    predictors = fit(X[:100], y[:100]).predict, fit_gaussian_process(X[:100], y[:100], scale_per_item=True)
+    ours, standard = (abs(predict(X[100:]) - y[100:]).mean() for predict in predictors)
+    assert ours < standard / 3
 
 
 def test_intervals_hold_about_nine_in_ten():
