@@ -40,7 +40,8 @@ def _findable(html: str) -> str:
 def as_page(notebook: dict[str, Any], changed: list[str], path: Path) -> None:
     """Write a notebook with its outputs as page content, and its answer under its question."""
     cells: list[dict[str, Any]] = []
-    answers = [f"```{{warning}}\n{older_code_notice(changed)}\n```"] if changed else []
+    notice = older_code_notice(changed).replace("_", r"\_")  # or Markdown would embolden __init__
+    answers = [f"```{{warning}}\n{notice}\n```"] if changed else []
     figures = 0
     for number, cell in enumerate(notebook["cells"]):
         cells.append(cell)

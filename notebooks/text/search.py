@@ -63,7 +63,7 @@ chapter.say(
 # where $\varphi$ and $\Phi$ are the normal density and distribution. This *expected improvement* is large if the set is probably good, or if it is unknown enough to be a surprise.
 # With a record of 10, a set believed to be $9.9 \pm 0.1$ promises 0.008, and one believed to be $9 \pm 2$ promises 0.40. So the second is measured first.
 #
-# `Search` does not list the subsets. It starts from the best measured sets and from random ones, and adds, drops or swaps one item while the promise rises.
+# Where more than a few thousand sets are allowed, `Search` does not list them. It starts from the best measured sets and from random ones, and adds, drops or swaps one item while the promise rises.
 #
 # ## The experiment
 #

@@ -138,7 +138,7 @@ def run_auction(setting, model, instance):
         learn(model, setting, b, X, f(X), rng)
         for b, (f, X) in enumerate(zip(bidders, data))
     ]
-    bundles = allocate(models, items=ITEMS).bundles
+    bundles = allocate(models, assign_all=True, items=ITEMS).bundles
     result["exact"] = sum(
         f(indicator(bundle, ITEMS)) for f, bundle in zip(bidders, bundles)
     )
