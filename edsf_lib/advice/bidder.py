@@ -6,6 +6,7 @@ import numpy as np
 
 from edsf_lib.advice.belief import Belief, climb, leaders, outlook
 from edsf_lib.functions.base import SetFunction
+from edsf_lib.functions.items import Items
 from edsf_lib.solvers.limits import Limits
 
 SINGLES_SHARE = 0.4  # of the queries: the most that may go on asking for each item alone
@@ -31,7 +32,7 @@ class Bidder:
             self.wanted = alone != 0 if self._has_no_use_for(alone == 0, cap) else self.wanted
             if (alone[self.wanted] > 0).all():
                 self.alone, self.knows_singles = alone, True
-        self.limits = Limits(SetFunction(f, n), (0, cap), excluded=np.flatnonzero(~self.wanted))
+        self.limits = Limits(Items(n), (0, cap), excluded=np.flatnonzero(~self.wanted))
         if self.limits.allows(self.wanted):
             self.ask(self.wanted[None])
         self.ask(self.limits.random_sets(RANDOM_FIRST, rng))

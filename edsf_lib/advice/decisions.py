@@ -1,7 +1,7 @@
 """From a table of measurements to a recommendation: which set to take, or how to share the items."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 from edsf_lib.advice.search import NothingLeftError, Search
 from edsf_lib.advice.study import Estimate, Study
 from edsf_lib.functions.base import SetFunction
+from edsf_lib.functions.items import Items
 from edsf_lib.functions.sums import with_empty_set_at
 from edsf_lib.solvers.allocation import EXACT_UP_TO, allocate
 from edsf_lib.solvers.limits import Limits
@@ -48,7 +49,7 @@ class Question:
         elif (self.costs is None) == (self.budget > 0):
             raise ValueError("costs and a budget above 0 go together")
         else:
-            Limits(SetFunction(np.sum, X.columns), **self.limits(X.shape[1]))
+            Limits(Items(X.columns), **self.limits(X.shape[1]))
 
     def limits(self, n_items: int) -> dict[str, Any]:
         if self.costs is None:
@@ -97,12 +98,14 @@ class Sharing:
     bundles: dict[str, Estimate]
     unsold: list
     proved: bool
-    value: float = field(init=False)
-    margin: float = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.value = sum(bundle.value for bundle in self.bundles.values())
-        self.margin = float(np.linalg.norm([bundle.margin for bundle in self.bundles.values()]))
+    @property
+    def value(self) -> float:
+        return sum(bundle.value for bundle in self.bundles.values())
+
+    @property
+    def margin(self) -> float:
+        return float(np.linalg.norm([bundle.margin for bundle in self.bundles.values()]))
 
 
 def _as_bidder(study: Study) -> SetFunction:

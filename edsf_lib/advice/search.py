@@ -10,7 +10,7 @@ from scipy.special import ndtr
 from threadpoolctl import ThreadpoolController
 
 from edsf_lib.advice.belief import Belief, climb, outlook
-from edsf_lib.functions.base import SetFunction, by_name
+from edsf_lib.functions.items import Items, by_name
 from edsf_lib.functions.network import dense
 from edsf_lib.learning.measurements import mean_values, number_sets, slips
 from edsf_lib.solvers.limits import Limits, is_count
@@ -64,7 +64,7 @@ class Search:
     ) -> None:
         if costs is not None and budget is None:
             raise ValueError("costs need a budget")
-        self._items = SetFunction(np.sum, items)
+        self._items = Items(items)
         self._limits = Limits(self._items, k, costs, budget)
         if budget is not None and self._limits.least:
             self._limits.nearest(self._limits.floor)  # raises if no set of that size is affordable

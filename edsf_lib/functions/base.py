@@ -1,13 +1,13 @@
 """The one interface: a set function maps 0/1 rows of shape (..., n) to values of shape (...)."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from edsf_lib.functions.items import Items, by_name
 from edsf_lib.functions.program import Program
 
 CELLS_AT_ONCE = 2**20  # numbers held by one batch of an evaluation
@@ -22,32 +22,7 @@ def batches(count: int, width: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def by_name(labels: Iterable[Hashable], wanted: Sequence[Hashable], what: str, kind: str) -> list[int]:
-    """Where each wanted name stands among the labels of `what`. They must be the same names, once each."""
-    labels = list(labels)
-    places = {label: place for place, label in enumerate(labels)}
-    known = set(wanted)
-    for problem, names in [
-        (f"unknown {kind}", [label for label in labels if label not in known]),
-        (f"no entry for the {kind}", [name for name in wanted if name not in places]),
-        (f"repeated {kind}", [label for place, label in enumerate(labels) if places[label] != place]),
-    ]:
-        if names:
-            raise ValueError(f"the {what} have {problem} {names[:5]}")
-    return [places[name] for name in wanted]
-
-
-def aligned(given: Any, wanted: Sequence[Hashable], what: str, kind: str) -> Any:
-    """The values of a dict or a Series, in the order of the wanted names. Anything else is returned as it is."""
-    if not hasattr(given, "keys"):
-        return given
-    labels, values = zip(*given.items()) if len(given) else ((), ())
-    if hasattr(given, "index") and labels == tuple(range(len(wanted))) and set(labels) != set(wanted):
-        return list(values)  # pandas numbers a Series that has no labels
-    return [values[place] for place in by_name(labels, wanted, what, kind)]
-
-
-class SetFunction:
+class SetFunction(Items):
     """A callable together with what is known of it. Solvers rely on the flags and on nothing else.
 
     `values` takes rows (m, n) and returns (m,). `items` is their number or their names. `concave`
@@ -73,28 +48,9 @@ class SetFunction:
         concave: bool = False,
         gradient: Callable | None = None,
     ) -> None:
-        self.names = None if isinstance(items, int | np.integer) else list(items)
-        self.n_items = int(items) if self.names is None else len(self.names)  # type: ignore[arg-type]
-        if self.n_items < 1:
-            raise ValueError("a set function needs at least one item")
-        if self.names is not None and len(set(self.names)) < self.n_items:
-            raise ValueError("two items have the same name")
+        super().__init__(items)
         self._values, self.gradient = values, gradient
         self.monotone, self.submodular, self.concave = monotone, submodular, concave
-
-    @property
-    def items(self) -> int | list[Hashable]:
-        """The items as they were given: their names, or else their number."""
-        return self.n_items if self.names is None else self.names
-
-    @cached_property
-    def _places(self) -> dict[Hashable, int]:
-        return {name: place for place, name in enumerate(self.labels)}
-
-    @property
-    def labels(self) -> Sequence[Hashable]:
-        """What answers call each item."""
-        return range(self.n_items) if self.names is None else self.names
 
     def __call__(self, X: Any) -> np.ndarray:
         """Values of rows (..., n). A DataFrame's columns are matched by name, if the items have names."""
@@ -150,32 +106,6 @@ class SetFunction:
     def growth(self, x: np.ndarray) -> Growth:
         """A copy of the boolean set x, ready to grow greedily."""
         return Growth(self, x)
-
-    def positions(self, items: Iterable[Hashable]) -> list[int]:
-        """Column indices of items, given by name where they have names."""
-        items = list(items)
-        known: Any = range(self.n_items) if self.names is None else self._places
-        # True would pass for item 1, when a mask was given in place of a list of items.
-        unknown = [item for item in items if isinstance(item, bool | np.bool_) or item not in known]
-        if unknown:
-            raise ValueError(f"unknown items: {unknown[:5]}")
-        return [known[item] for item in items]
-
-    def row(self, items: Iterable[Hashable]) -> np.ndarray:
-        """The boolean row that holds these items."""
-        if isinstance(items, str):
-            raise TypeError(f"expected a list of items, not one name: write [{items!r}]")
-        row = np.zeros(self.n_items, bool)
-        if positions := self.positions(items):
-            row[positions] = True
-        return row
-
-    def members(self, x: np.ndarray) -> list:
-        """The items of a 0/1 row: names where there are names, else indices."""
-        return self.named(np.flatnonzero(x))
-
-    def named(self, positions: np.ndarray) -> list:
-        return positions.tolist() if self.names is None else [self.names[i] for i in positions.tolist()]
 
 
 class Growth:

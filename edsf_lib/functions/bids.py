@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from edsf_lib.functions.base import SetFunction
+from edsf_lib.functions.items import Items
 from edsf_lib.functions.network import dense
 from edsf_lib.functions.program import MAX_ENTRIES, Program, negated_maxima
 
@@ -27,21 +28,19 @@ class Bids(SetFunction):
         for bid in bids:
             if not (isinstance(bid, tuple | list) and len(bid) == 2 and np.iterable(bid[0])) or isinstance(bid[0], str):
                 raise ValueError(f"a bid is a list of items and a value, such as (['a', 'b'], 5), got {bid!r}")
-            packages.append(sorted(set(self.positions(bid[0]))))
+            packages.append(bid[0])
             prices.append(float(bid[1]))
             if not 0 <= prices[-1] < np.inf:
                 raise ValueError(f"a bid's value must be finite and non-negative, got {bid!r}")
-        self.prices, self.sizes = np.array(prices), np.array([len(package) for package in packages], int)
-        members = np.array([item for package in packages for item in package], int)
-        rows = (np.ones(len(members)), members, np.append(0, self.sizes.cumsum()))
-        self.packages = sparse.csr_array(rows, (len(prices), self.n_items))
+        self.prices, self.packages = np.array(prices), self.rows(packages)
+        self.sizes = np.diff(self.packages.indptr).astype(int)
 
     def arguments(self) -> dict[str, Any]:
         packages = [[self.labels[item] for item in package] for package in self.packages.tolil().rows]
         return {"bids": list(zip(packages, self.prices.tolist())), "items": self.items}
 
     def rearranged(self, columns: Any, items: int | Iterable[Hashable]) -> Bids:
-        wider = SetFunction(self, items)
+        wider = Items(items)
         packages = ([wider.labels[columns[item]] for item in package] for package in self.packages.tolil().rows)
         return Bids(zip(packages, self.prices), wider.items)
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from edsf_lib.functions import row_loops as loops
-from edsf_lib.functions.base import Growth, aligned
+from edsf_lib.functions.base import Growth
+from edsf_lib.functions.items import aligned
 from edsf_lib.functions.matrices import RowGrowth, checked_matrix, item_names
 from edsf_lib.functions.network import DENSE_ABOVE, ConcaveNetwork, Layer, dense
 from edsf_lib.functions.program import MAX_ENTRIES, Program, negated_maxima, one_each
@@ -42,7 +43,7 @@ class Coverage(ConcaveNetwork):
     """
 
     def __init__(self, incidence: Any, weights: Any = None, names: Iterable[Hashable] | None = None) -> None:
-        (n, elements), self.rows = _own_rows(incidence)
+        (n, elements), self._rows = _own_rows(incidence)
         weights = aligned(weights, getattr(incidence, "columns", range(elements)), "weights", "elements")
         self.weights = np.ones(elements) if weights is None else np.array(weights, dtype=float)
         if self.weights.shape != (elements,):
@@ -52,18 +53,18 @@ class Coverage(ConcaveNetwork):
         self._widest = elements
         self._declare(item_names(incidence, names, n), submodular=True)
         # Chances multiply, so their logarithms add: an element is missed with chance exp(-its summed strengths).
-        indptr, indices, chances = self.rows
+        indptr, indices, chances = self._rows
         self.is_certain = chances is None
         strengths = None if chances is None else -np.log1p(-chances, where=chances < 1, out=chances * -CERTAIN)
         self._strengths = indptr, indices, strengths
 
     def _matrix(self, entries: np.ndarray | None) -> sparse.csr_array:
-        indptr, indices, _ = self.rows
+        indptr, indices, _ = self._rows
         entries = np.ones(len(indices)) if entries is None else entries
         return sparse.csr_array((entries, indices, indptr), (self.n_items, len(self.weights)))
 
     def arguments(self) -> dict[str, Any]:
-        return {"incidence": self._matrix(self.rows[2]), "weights": self.weights, "names": self.names}
+        return {"incidence": self._matrix(self._rows[2]), "weights": self.weights, "names": self.names}
 
     @cached_property
     def layers(self) -> list[Layer]:  # type: ignore[override]
@@ -93,9 +94,9 @@ class Coverage(ConcaveNetwork):
 
     def flip_gains(self, x: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         counts, inside, gains = self.counts(x), x[candidates], np.empty(len(candidates))
-        gains[~inside] = loops.gains_of(*self.rows, loops.COVER, self.worth_left(counts), candidates[~inside])
+        gains[~inside] = loops.gains_of(*self._rows, loops.COVER, self.worth_left(counts), candidates[~inside])
         if self.is_certain:
-            gains[inside] = -loops.gains_of(*self.rows, loops.COVER, self.weights * (counts == 1), candidates[inside])
+            gains[inside] = -loops.gains_of(*self._rows, loops.COVER, self.weights * (counts == 1), candidates[inside])
         elif inside.any():
             gains[inside] = super().flip_gains(x, candidates[inside])
         return gains
@@ -104,14 +105,14 @@ class Coverage(ConcaveNetwork):
         return loops.gains_of(*self._strengths, loops.COVER, self.worth_left(self.counts(x)), np.arange(self.n_items))
 
     def growth(self, x: np.ndarray) -> Growth:
-        worth, starts = self.worth_left(self.counts(x)), self.rows[0]
+        worth, starts = self.worth_left(self.counts(x)), self._rows[0]
         most_worth = worth.max(initial=0) * (1 + 1e-9)  # a sum of them may round upwards
         bounds = (starts[1:] - starts[:-1]) * most_worth  # for which no row is read
-        return RowGrowth(self.rows, loops.COVER, worth, x, bounds)
+        return RowGrowth(self._rows, loops.COVER, worth, x, bounds)
 
     def program(self, negated: bool = False) -> Program | None:
         """An element counts at most as often as it is covered. Negated, it counts once any item covers it."""
-        if not self.is_certain or len(self.rows[1]) > MAX_ENTRIES:
+        if not self.is_certain or len(self._rows[1]) > MAX_ENTRIES:
             return None
         pairs, elements = self._matrix(None).tocoo(), len(self.weights)
         if negated:

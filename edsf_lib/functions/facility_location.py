@@ -28,7 +28,7 @@ class FacilityLocation(RowFunction):
         self.similarity = checked_matrix(similarity, "similarity")
         count, self.n_points = self.similarity.shape
         super().__init__(self._evaluate, item_names(similarity, names, count), monotone=True, submodular=True)
-        self.rows = item_rows(self.similarity)
+        self._rows = item_rows(self.similarity)
 
     def arguments(self) -> dict[str, Any]:
         return {"similarity": self.similarity, "names": self.names}
@@ -39,18 +39,18 @@ class FacilityLocation(RowFunction):
     def _closest(self, x: np.ndarray) -> np.ndarray:
         """Each point's greatest similarity in the set. Single precision, if that is the input's, is twice as fast."""
         closest = np.zeros(self.n_points, np.float32 if self.similarity.dtype == np.float32 else float)
-        loops.add(*self.rows, loops.CLOSEST, closest, np.flatnonzero(x))
+        loops.add(*self._rows, loops.CLOSEST, closest, np.flatnonzero(x))
         return closest
 
     def _evaluate(self, rows: Any) -> np.ndarray:
-        return loops.sums_of_closest(*self.rows, np.zeros(self.n_points), np.ascontiguousarray(dense(rows) != 0))
+        return loops.sums_of_closest(*self._rows, np.zeros(self.n_points), np.ascontiguousarray(dense(rows) != 0))
 
     def growth(self, x: np.ndarray) -> Growth:
-        return RowGrowth(self.rows, loops.CLOSEST, self._closest(x), x)
+        return RowGrowth(self._rows, loops.CLOSEST, self._closest(x), x)
 
     def program(self, negated: bool = False) -> Program | None:
         """Each point is shared out among the items that are in the set."""
-        if np.count_nonzero(self.rows[2]) > MAX_ENTRIES / 3:
+        if np.count_nonzero(self._rows[2]) > MAX_ENTRIES / 3:
             return None
         pairs = sparse.coo_array(self.similarity, dtype=float)
         items, points = one_each(pairs.row, self.n_items), one_each(pairs.col, self.n_points)

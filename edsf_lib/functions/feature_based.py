@@ -32,7 +32,7 @@ class FeatureBased(RowFunction):
         self.features, self.curve = checked_matrix(features, "features"), concave
         items = item_names(features, names, self.features.shape[0])
         super().__init__(self._evaluate, items, monotone=True, submodular=True, concave=True, gradient=self._slopes)
-        self.rows = item_rows(self.features)
+        self._rows = item_rows(self.features)
 
     def arguments(self) -> dict[str, Any]:
         return {"features": self.features, "concave": self.curve, "names": self.names}
@@ -50,7 +50,7 @@ class FeatureBased(RowFunction):
 
     @cached_property
     def _least_entry(self) -> float:
-        entries = self.rows[2]
+        entries = self._rows[2]
         return float(entries.min(where=entries > 0, initial=1))
 
     def _slopes(self, x: np.ndarray) -> np.ndarray:
@@ -60,4 +60,4 @@ class FeatureBased(RowFunction):
         return self.features @ np.where(totals > 0, slope(totals.clip(min=np.finfo(float).tiny)), at_zero)
 
     def growth(self, x: np.ndarray) -> Growth:
-        return RowGrowth(self.rows, loops.ROOT if self.curve == "sqrt" else loops.LOG, self.totals(x[None])[0], x)
+        return RowGrowth(self._rows, loops.ROOT if self.curve == "sqrt" else loops.LOG, self.totals(x[None])[0], x)

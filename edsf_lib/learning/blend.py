@@ -60,8 +60,7 @@ def _hold_out(
                 if is_untouched
                 else partial(Process.fit, flexible=name == FLEXIBLE)
             )
-            model = fit(X[kept], y[kept])
-            predictions[name][held], stds[name][held] = model(X[held]), model.std(X[held])
+            predictions[name][held], stds[name][held] = fit(X[kept], y[kept]).predict(X[held])
         for name, learner in others.items():
             predictions[name][held] = learner(X[kept], y[kept])(X[held])
     return predictions, stds

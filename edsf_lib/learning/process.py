@@ -87,11 +87,11 @@ class Process(SetFunction):
             found[:, part] = covariance @ self.weights, doubt.clip(min=0), kernel.noise_variance(self.settings, rows)
         return found
 
-    def std(self, X: Any) -> np.ndarray:
-        """Of a new measurement of each row, in the values' unit."""
+    def predict(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's value, and the standard deviation of a new measurement of it, in the values' unit."""
         mean, doubt, noise = self.belief(X)
         spread = np.sqrt(doubt + noise)
-        return (self.unwarp(mean + spread) - self.unwarp(mean - spread)) / 2
+        return self.unwarp(mean), (self.unwarp(mean + spread) - self.unwarp(mean - spread)) / 2
 
     def joint_belief(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """On the warped scale: the means (rows,) of a few rows' values, and their covariance (rows, rows)."""

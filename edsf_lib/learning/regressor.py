@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from threadpoolctl import threadpool_limits
 lazy from torch import nn
 
-from edsf_lib.functions.base import SetFunction, by_name
+from edsf_lib.functions.base import SetFunction
+from edsf_lib.functions.items import Items, by_name
 from edsf_lib.functions.sums import combine, constant, with_empty_set_at
 from edsf_lib.learning.blend import Fit, fit_blend
 from edsf_lib.learning.measurements import compact, mean_values, number_sets, slips
@@ -80,7 +81,7 @@ class EDSFRegressor(RegressorMixin, BaseEstimator):
         X, y = _non_negative(X), y.astype(float)
         if (X == 1).sum() < (X != 0).sum():
             warnings.warn("X holds numbers other than 0 and 1; they are read as quantities of items", stacklevel=2)
-        items = SetFunction(np.sum, labels or X.shape[1])  # checks the names before the work
+        items = Items(labels or X.shape[1])  # checks the names before the work
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         # Small products run faster on one thread, and the result cannot then depend on the core count.
         with threadpool_limits(1):

@@ -36,7 +36,7 @@ class Uncertainty:
     def __call__(self, X: Any) -> np.ndarray:
         if self.process is None:
             return np.full(X.shape[0], self.factor)
-        parts = [self.process.std(X[part][:, self.columns]) for part in batches(*X.shape)]
+        parts = [self.process.predict(X[part][:, self.columns])[1] for part in batches(*X.shape)]
         return self.factor * np.concatenate(parts)
 
     def arguments(self) -> dict[str, Any]:

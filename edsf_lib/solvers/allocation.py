@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from edsf_lib.functions.base import SetFunction, aligned, as_set_function
+from edsf_lib.functions.base import SetFunction, as_set_function
+from edsf_lib.functions.items import aligned
 from edsf_lib.functions.sampling import all_sets
 from edsf_lib.functions.sums import constant
 from edsf_lib.solvers import milp
@@ -84,7 +85,9 @@ def named_bidders(bidders: Any) -> tuple[list[Hashable] | None, list[Any]]:
     """Their names, if they have any, and the bidders."""
     if not len(bidders):
         raise ValueError("there are no bidders")
-    return map(list, zip(*bidders.items())) if hasattr(bidders, "keys") else (None, list(bidders))  # type: ignore
+    if not hasattr(bidders, "keys"):
+        return None, list(bidders)
+    return list(bidders.keys()), [bidder for _, bidder in bidders.items()]
 
 
 def by_bidder(names: list[Hashable] | None, entries: list | None) -> Any:
@@ -143,7 +146,7 @@ def _solve(
     if can_harm:  # a tie may have left out items that do no harm
         x = best.x.copy()
         x[-1] = False
-        best.ranking = [(float(best.score(x := market.greedy(x))), x)]
+        best.replace(market.greedy(x))
     return best
 
 

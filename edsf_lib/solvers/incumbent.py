@@ -78,6 +78,10 @@ class Incumbent:
         del self.ranking[self.top :]
         return True
 
+    def replace(self, x: np.ndarray) -> None:
+        """Make x the only answer, even if it merely ties."""
+        self.ranking = [(float(self.score(x)), x)]
+
     def limit(self, bound: float) -> None:
         """Note that no answer outside the ranking scores more than this."""
         self._others = min(self._others, float(bound))

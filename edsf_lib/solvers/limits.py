@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import LinearConstraint
 
-from edsf_lib.functions.base import CELLS_AT_ONCE, SetFunction, aligned
+from edsf_lib.functions.base import CELLS_AT_ONCE
+from edsf_lib.functions.items import Items, aligned
 from edsf_lib.solvers import milp
 
 MAX_ENUMERATED_SIZE = 30  # choosing or leaving out more items gives too many sets, and they are slow even to count
@@ -36,34 +37,31 @@ def _size_range(k: Any, n: int, or_fewer: bool) -> tuple[int, int]:
     raise ValueError(f"k must be a whole number from 0 to the {n} items, or a range or a pair of them, got {k!r}")
 
 
-def _item_costs(f: SetFunction, costs: Any) -> np.ndarray:
-    costs = np.asarray(aligned(costs, f.labels, "costs", "items"), dtype=float)
-    if costs.shape != (f.n_items,):
-        raise ValueError(f"expected a cost for each of the {f.n_items} items, got {costs.size}")
+def _item_costs(items: Items, costs: Any) -> np.ndarray:
+    costs = np.asarray(aligned(costs, items.labels, "costs", "items"), dtype=float)
+    if costs.shape != (items.n_items,):
+        raise ValueError(f"expected a cost for each of the {items.n_items} items, got {costs.size}")
     if not (np.isfinite(costs) & (costs >= 0)).all():
         raise ValueError("costs must be finite and non-negative, with no NaN")
     return costs
 
 
-def _quota_rows(f: SetFunction, quotas: list) -> tuple[sparse.csr_array, np.ndarray]:
+def _quota_rows(items: Items, quotas: list) -> tuple[sparse.csr_array, np.ndarray]:
     for quota in quotas:
         if not (isinstance(quota, tuple | list) and len(quota) == 2 and np.iterable(quota[0]) and is_count(quota[1])):
             raise ValueError(f"a quota is a list of items and the most to take, such as (['a', 'b'], 1), got {quota!r}")
-    groups = [np.flatnonzero(f.row(items)) for items, _ in quotas]
-    members = np.concatenate(groups)
-    rows = (np.ones(len(members)), members, np.cumsum([0, *map(len, groups)]))
-    return sparse.csr_array(rows, (len(groups), f.n_items)), np.array([most for _, most in quotas])
+    return items.rows(group for group, _ in quotas), np.array([most for _, most in quotas])
 
 
 class Limits:
     """Sets between `floor` and `ceiling`, of `least` to `most` items, within the budget and each quota.
 
-    `f` only names the items. A single k is an exact size, or the most if there is a budget or `or_fewer` is set.
+    A single k is an exact size, or the most if there is a budget or `or_fewer` is set.
     """
 
     def __init__(
         self,
-        f: SetFunction,
+        items: Items,
         k: Any = None,
         costs: Any = None,
         budget: float | None = None,
@@ -72,25 +70,25 @@ class Limits:
         excluded: Iterable[Hashable] = (),
         or_fewer: bool = False,
     ) -> None:
-        self.n, self.k, self.budget = f.n_items, k, budget
+        self.n, self.k, self.budget = items.n_items, k, budget
         self.least, self.most = _size_range(k, self.n, or_fewer or budget is not None)
-        self.costs: Any = None if costs is None else _item_costs(f, costs)
+        self.costs: Any = None if costs is None else _item_costs(items, costs)
         if budget is not None and (costs is None or not budget >= 0):
             raise ValueError(f"a budget needs costs, and must be 0 or more, got {budget!r}")
         self.funds = np.inf if budget is None else float(budget) * (1 + BUDGET_ROUNDING)
         quotas = list(quotas)
         self.groups: Any
         self.quotas: np.ndarray
-        self.groups, self.quotas = _quota_rows(f, quotas) if quotas else (None, np.zeros(0))
-        self.floor, self.excluded = f.row(required), f.row(excluded)
-        self._refuse_plain_conflicts(f, held := int(np.count_nonzero(self.floor)))
+        self.groups, self.quotas = _quota_rows(items, quotas) if quotas else (None, np.zeros(0))
+        self.floor, self.excluded = items.row(required), items.row(excluded)
+        self._refuse_plain_conflicts(items, held := int(np.count_nonzero(self.floor)))
         self.ceiling = self.floor | (self.fitting(self.floor) & ~self.excluded)
         self.free = np.flatnonzero(self.ceiling & ~self.floor)
         self.need, self.room = max(self.least - held, 0), min(self.most - held, len(self.free))  # of free items
 
-    def _refuse_plain_conflicts(self, f: SetFunction, held: int) -> None:
+    def _refuse_plain_conflicts(self, items: Items, held: int) -> None:
         if (both := self.floor & self.excluded).any():
-            raise ValueError(f"both required and excluded: {f.members(both)}")
+            raise ValueError(f"both required and excluded: {items.members(both)}")
         if held > self.most:
             raise ValueError(f"{held} items are required, but k is {self.k}")
         if self.least > (left := self.n - np.count_nonzero(self.excluded)):
