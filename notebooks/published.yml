@@ -5,15 +5,15 @@ theory:
   directions: 16
 coverage:
   steps: 10000
-  trials: 100
+  trials: 60
   large_trials: 20
   extra_trials: 20
-  shape_trials: 10
+  shape_trials: 5
   samples: 1024
 r_sweep:
   steps: 10000
-  trials: 6
-  wide_trials: 2
+  trials: 5
+  wide_trials: 1
   r_values: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
 cut:
   steps: 10000
@@ -25,7 +25,7 @@ welfare:
   steps: 10000
   ascent_steps: 5000
   instances: 40
-  plain_instances: 15
+  plain_instances: 8
   samples: 64
   universes: [50, 500, 1000]
 continuous_greedy:
@@ -39,8 +39,8 @@ continuous_greedy:
 thesis_background:
   cases: 20
 thesis_autoencoder:
-  models: 5
-  small_models: 2
+  models: 3
+  small_models: 1
   iterations: 3500
   epochs: 40
   epoch_size: 15000
@@ -49,8 +49,8 @@ thesis_autoencoder:
   n_good: 20
   n_bad: 100
 thesis_optimizer:
-  models: 5
-  small_models: 2
+  models: 3
+  small_models: 1
   iterations: 3500
   epochs: 40
   epoch_size: 15000
@@ -59,8 +59,8 @@ thesis_optimizer:
   n_good: 20
   n_bad: 100
   step_sizes: [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10000.0]
-  trials: 10
+  trials: 5
   sample_counts: [200, 800]
-  hard_trials: 3
+  hard_trials: 2
   hard_samples: 2000
   rounds: 300

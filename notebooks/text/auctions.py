@@ -15,7 +15,7 @@
 seed = 0  # draws the questions, and the coverage bidders; 0..1e9
 device = "cpu"  # where to train the paper's networks
 instances = 50  # of each value model, from instance 101 on; 1..1e4
-curve_instances = 10  # for the smaller numbers of queries, and the paper's method; 1..1e4
+curve_instances = 5  # for the smaller numbers of queries, and the paper's method; 1..1e4
 query_counts = [25, 50, 100]  # for each bidder; 5..1000
 steps = 10000  # of the paper's training; 1..1e6
 wide_instances = 5  # with 50 items; 1..1e4

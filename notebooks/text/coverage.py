@@ -15,10 +15,10 @@
 seed = 0  # draws every function, data set and starting point; 0..1e9
 device = "cpu"  # where to train
 steps = 10_000  # Adam steps in each fit; 1..1e6
-trials = 100  # fits of the authors' two models in each cell of Table 1; 1..1e4
+trials = 60  # fits of the authors' two models in each cell of Table 1; 1..1e4
 large_trials = 20  # fits in each cell of Table 3; 1..1e4
 extra_trials = 20  # fits of each model that we added to Table 1; 1..1e4
-shape_trials = 10  # fits of each other DSF architecture; 1..1e4
+shape_trials = 5  # fits of each other DSF architecture; 1..1e4
 samples = 1024  # labelled sets, of which 80% train; 20..1e6
 
 # %% tags=["hide-input"]

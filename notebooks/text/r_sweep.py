@@ -15,8 +15,8 @@
 seed = 0  # draws every function, data set and starting point; 0..1e9
 device = "cpu"  # where to train
 steps = 10_000  # Adam steps in each fit; 1..1e6
-trials = 6  # fits for each r; 1..1e4
-wide_trials = 2  # at most this many from r = 256 on, where a fit takes minutes; 1..1e4
+trials = 5  # fits for each r; 1..1e4
+wide_trials = 1  # at most this many from r = 256 on, where a fit takes minutes; 1..1e4
 r_values = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]  # numbers of heads; 1..8192
 
 # %% tags=["hide-input"]

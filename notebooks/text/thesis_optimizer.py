@@ -14,8 +14,8 @@
 # %% tags=["parameters"]
 seed = 0  # draws the objective, the data and the starting weights; 0..1e9
 device = "cpu"  # where to train
-models = 5  # training runs on the larger problem; 1..1e3
-small_models = 2  # training runs of each decoder on the smaller one; 1..1e3
+models = 3  # training runs on the larger problem; 1..1e3
+small_models = 1  # training runs of each decoder on the smaller one; 1..1e3
 iterations = 3500  # batches of pre-training; 1..1e6
 epochs = 40  # epochs of joint training; 1..1e4
 epoch_size = 15_000  # fresh labelled sets in each epoch; 100..1e6
@@ -24,9 +24,9 @@ c = 0.5  # its curvature; 0..1
 n_good = 20  # items in G; 1..100
 n_bad = 100  # items in B; 7..200
 step_sizes = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4]  # total lengths; 0..1e6
-trials = 10  # seeds in the comparison on Equation 4.1; 1..1e4
+trials = 5  # seeds in the comparison on Equation 4.1; 1..1e4
 sample_counts = [200, 800]  # labelled sets in that comparison; 50..1e5
-hard_trials = 3  # seeds on each harder target; 1..1e4
+hard_trials = 2  # seeds on each harder target; 1..1e4
 hard_samples = 2000  # labelled sets for those; 50..1e5
 rounds = 300  # of Q-learning, with 32 episodes each; 1..1e6
 
