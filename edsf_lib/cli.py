@@ -21,6 +21,7 @@ from edsf_lib.shipped import NOTEBOOKS, ROOT
 TICK_SECONDS = 60
 LONGEST_TIMEOUT = 1e7
 MOST_QUICK_NOTEBOOKS = 4  # at a time
+SLOWEST_QUICK = ("better_learning", "thesis_optimizer")  # they start first, so that neither ends up running alone
 
 
 def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> int:
@@ -75,6 +76,7 @@ def _reproduce(args: argparse.Namespace) -> int:
     # A quick notebook mostly imports and draws, so notebooks go side by side; a full one fills the cores itself.
     if quick := args.profile == "quick":
         os.environ.setdefault("EDSF_JOBS", "1")
+        runs = {source: runs[source] for source in sorted(runs, key=lambda source: source.stem not in SLOWEST_QUICK)}
     pool = ThreadPoolExecutor(min(MOST_QUICK_NOTEBOOKS, cpu_count()) if quick else 1)
     if any(list(pool.map(lambda source: _execute(source, runs[source], results / source.name), runs))):
         return 1

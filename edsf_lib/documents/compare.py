@@ -1,6 +1,7 @@
 """A reader's learners on the paper's five tasks, beside the published errors."""
 
 from collections.abc import Callable, Iterable, Mapping
+from inspect import signature
 from time import process_time
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from edsf_lib.documents.published import published
 from edsf_lib.documents.tasks import PAPER_SAMPLES, PAPER_TASKS, paper_split
 from edsf_lib.functions.sampling import stream
-from edsf_lib.runs.trials import grid, run_trials
+from edsf_lib.runs.trials import run_trials
 
 
 def published_errors() -> pd.DataFrame:
@@ -45,8 +46,16 @@ def learn_task(
     return {"error": np.abs(predicted.ravel() - data.y_test).mean(), "time": seconds}
 
 
+def _learners_of(learners: Any, task: str) -> Mapping[str, Callable]:
+    if callable(learners) and len(signature(learners).parameters) == 1:  # and so is not a lone fit(X, y)
+        learners = learners(task)
+    if not (isinstance(learners, Mapping) and learners and all(map(callable, learners.values()))):
+        raise TypeError('give the learners by name, as in compare({"mine": fit})')
+    return learners
+
+
 def compare(
-    learners: Mapping[str, Callable],
+    learners: Mapping[str, Callable] | Callable[[str], Mapping[str, Callable]],
     trials: int = 10,
     *,
     tasks: Iterable[str] | Mapping[str, Callable] = tuple(PAPER_TASKS),
@@ -60,6 +69,7 @@ def compare(
     of which 80% train, and gives every learner the same. Trials run side by side and are cached, as in
     `run_trials`. With `each_trial` the result has a row for each instead: learner, task, trial, error and time.
     `tasks` names some of the paper's, or maps names to functions that draw a set function from a generator.
+    Where learners are tuned for each task, `learners` may be a function from a task's name to them.
 
     >>> from sklearn.linear_model import Ridge
     >>> table = compare({"ridge": lambda X, y: Ridge().fit(X, y).predict}, trials=2)
@@ -67,15 +77,15 @@ def compare(
     (['ridge', 'published EDSF', 'published DSF'], ['p = 0.1', 'p = 0.3', 'p = 0.5', 'large', 'cut'])
     """
     draws = dict(tasks) if isinstance(tasks, Mapping) else {task: PAPER_TASKS.get(task) for task in tasks}
-    if not (isinstance(learners, Mapping) and learners and all(map(callable, learners.values()))):
-        raise TypeError('give the learners by name, as in compare({"mine": fit})')
     if not draws or not all(map(callable, draws.values())):
         raise ValueError(f"tasks must be some of {list(PAPER_TASKS)}, got {list(draws)}")
     if trials < 1:
         raise ValueError(f"trials must be at least 1, got {trials}")
     cases = [
-        case | {"fit": learners[case["learner"]], "draw": draws[case["task"]], "seed": seed, "samples": samples}
-        for case in grid(learner=learners, task=draws, trial=range(trials))
+        {"learner": name, "task": task, "trial": trial, "fit": fit, "draw": draw, "seed": seed, "samples": samples}
+        for task, draw in draws.items()
+        for name, fit in _learners_of(learners, task).items()
+        for trial in range(trials)
     ]
     results = run_trials(learn_task, cases).drop(columns=["fit", "draw", "seed", "samples"])
     if each_trial:

@@ -17,6 +17,9 @@ from edsf_lib.runs.packing import Parcel, pack, users_modules_by_value
 from edsf_lib.runs.progress import progress
 from edsf_lib.runs.worker import ONE_THREAD, Entry, exit_with_parent, run_parcel, timed
 
+# loky replaces a worker that grows by more bytes than this. Its default is less than importing torch takes.
+ROOM_TO_GROW = {"LOKY_MAX_MEMORY_LEAK_SIZE": "2e9"}
+
 library_used: set[str] = set()  # the library's files behind every trial so far, for the chapter's record
 
 
@@ -38,8 +41,6 @@ def _jobs() -> int:
 
 def _in_workers(parcels: Iterator[tuple[int, Parcel]], cache: Cache) -> Iterator[tuple[int, Entry | None]]:
     """Workers are new for each call, so that they import the code as it is now."""
-    # loky replaces a worker that has grown, as one does by importing torch, and warns although nothing is lost.
-    warnings.filterwarnings("ignore", "A worker was restarted while some jobs")
     jobs = _jobs()
     pool = None
     running: dict[Future, tuple[int, str]] = {}
@@ -47,7 +48,7 @@ def _in_workers(parcels: Iterator[tuple[int, Parcel]], cache: Cache) -> Iterator
         while True:
             for index, parcel in islice(parcels, jobs - len(running)):
                 pool = pool or ProcessPoolExecutor(
-                    jobs, initializer=exit_with_parent, initargs=(os.getpid(),), env=ONE_THREAD
+                    jobs, initializer=exit_with_parent, initargs=(os.getpid(),), env=ONE_THREAD | ROOM_TO_GROW
                 )
                 running[pool.submit(run_parcel, parcel.content, parcel.names, str(cache.folder))] = index, parcel.key
             if not running:

@@ -38,3 +38,12 @@ def test_errors_stand_beside_the_published_ones():
 def test_a_faulty_learner_is_named(learners, task, message):
     with pytest.raises((TypeError, ValueError), match=message):
         compare(learners, trials=1, tasks=[task])
+
+
+def test_learners_may_differ_by_task():
+    def learners(task):
+        level = {"p = 0.1": 0.0, "cut": 1e6}[task]
+        return {"flat": lambda X, y: lambda sets: np.full(len(sets), level)}
+
+    table = compare(learners, trials=1, tasks=["p = 0.1", "cut"], samples=20)
+    assert table.loc["flat", "p = 0.1"] <= 100 and table.loc["flat", "cut"] > 0.99e6
