@@ -10,7 +10,7 @@ from typing import Any
 
 from edsf_lib.documents.published import ITEMS, anchor, title
 from edsf_lib.io.records import MEDIA_TYPE
-from edsf_lib.report.html import CHART_TYPE, MARKS
+from edsf_lib.report.html import CHART_TYPE, MARKS, cost_of
 from edsf_lib.report.scorecard import Result, older_code_notice, scorecard
 from edsf_lib.runs.intervals import short
 from edsf_lib.shipped import ROOT
@@ -108,10 +108,15 @@ def tally(rows: list[dict[str, Any]]) -> str:
     return ", ".join(f"{count} {verdict}" for verdict, count in Counter(row["verdict"] for row in rows).most_common())
 
 
+def _costs(results: dict[str, Result]) -> str:
+    rows = [f"| [`{name}`](../notebooks/{name}.ipynb) | {cost_of(record)} |" for name, (record, _) in results.items()]
+    return "\n".join(["| chapter | cost |", "| --- | --- |", *rows])
+
+
 def substitutions(results: dict[str, Result]) -> dict[str, str]:
-    """What pages write in double braces: the scorecard, chapters' metrics and sentences, and benchmark results."""
+    """What pages write in double braces: the scorecard, chapters' costs, metrics and sentences, and benchmarks."""
     rows = scorecard(results)
-    values = {"scorecard": _scorecard_html(rows, results), "tally": tally(rows)}
+    values = {"scorecard": _scorecard_html(rows, results), "tally": tally(rows), "costs": _costs(results)}
     values |= {f"evidence:{row['id']}": _address(row) for row in rows}
     for chapter, (record, _) in results.items():
         for name, value in record["metrics"].items():

@@ -16,6 +16,12 @@ def published(item: str) -> Any:
     return pd.DataFrame(numbers["rows"], columns=numbers["columns"]) if "rows" in numbers else numbers
 
 
+def printed_average(item: str) -> dict[str, float]:
+    """The last row of one of the paper's tables of auctions, if it has one."""
+    numbers = ITEMS[item]["numbers"]
+    return dict(zip(numbers["columns"][1:], numbers.get("average", ())))
+
+
 def title(*items: str) -> str:
     """The id "edsf.table.1" as "Paper, Table 1", and consecutive ones as "Paper, Tables 1 to 3"."""
     document, kind, number = items[0].split(".", 2)

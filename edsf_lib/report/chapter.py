@@ -21,7 +21,7 @@ from edsf_lib.documents.claims import Claim
 from edsf_lib.documents.published import ITEMS, anchor, title
 from edsf_lib.io.files import write_atomically
 from edsf_lib.io.records import FORMAT_VERSION, MEDIA_TYPE
-from edsf_lib.report.html import CHART_TYPE, page_html, table_html, verdict_html
+from edsf_lib.report.html import CHART_TYPE, cost_of, image_html, page_html, table_html, verdict_html
 from edsf_lib.report.verdicts import Finding, as_finding, overall
 from edsf_lib.runs.digests import library_digests, versions
 from edsf_lib.runs.parameters import RefusedInput
@@ -29,7 +29,6 @@ from edsf_lib.runs.provenance import hardware, imported_library, own_cells_diges
 from edsf_lib.runs.settings import Settings
 from edsf_lib.runs.trials import library_used
 
-MINUTES_FROM = 120  # seconds; a longer cost is given in minutes
 # Taken once: a kernel goes on running the code that it imported, whatever is edited later.
 _LIBRARY = library_digests()
 
@@ -126,15 +125,15 @@ class Chapter:
         if anchors := self._anchors(items):
             self._show(anchors)
         display(Image(png.getvalue(), alt=alt))
-        encoded = base64.b64encode(png.getvalue()).decode()
-        self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{encoded}">')
+        self._shown.append(image_html(png.getvalue(), alt))
         self._show(self._caption(caption, items))
 
     def explore(self, chart: Any, caption: str, alt: str) -> None:
         """An Altair chart that a reader can explore, with a picture of it for where scripts do not run."""
-        picture = base64.b64encode(vegalite_to_png(spec := chart.to_dict(), scale=1.3)).decode()
-        display({CHART_TYPE: spec, "image/png": picture}, metadata={"image/png": {"alt": alt}}, raw=True)
-        self._shown.append(f'<img alt="{escape(alt)}" src="data:image/png;base64,{picture}">')
+        png = vegalite_to_png(spec := chart.to_dict(), scale=1.3)
+        forms = {CHART_TYPE: spec, "image/png": base64.b64encode(png).decode()}
+        display(forms, metadata={"image/png": {"alt": alt}}, raw=True)
+        self._shown.append(image_html(png, alt))
         self._show(self._caption(caption, ()))
 
     def judge(self, item: str, *found: Finding | Claim, cause: str = "") -> None:
@@ -177,8 +176,6 @@ class Chapter:
             "seconds": seconds,
             "trial_seconds": trial_seconds,
         }
-        cost = max(seconds, trial_seconds)
-        duration = f"{cost / 60:.0f} core-minutes" if cost > MINUTES_FROM else f"{cost:.0f} s"
         command = f'<code class="tex2jax_ignore mathjax_ignore">{escape(self.settings.rerun_command())}</code>'
-        footer = f"<p>Rerun it with {command}. This run cost {duration} on {escape(machine['processor'])}.</p>"
+        footer = f"<p>Rerun it with {command}. This run cost {cost_of(record)} on {escape(machine['processor'])}.</p>"
         display({MEDIA_TYPE: record, "text/html": footer}, raw=True)

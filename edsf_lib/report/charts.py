@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from edsf_lib.functions.sampling import all_sets
-from edsf_lib.report.plots import COLOURS
+from edsf_lib.report.colours import COLOURS
 
 WIDTH, HEIGHT = 250, 220  # pixels, so that a chart fits a phone
 

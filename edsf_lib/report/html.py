@@ -1,5 +1,6 @@
 """Tables, verdicts and whole pages as HTML. All text is escaped."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
@@ -13,6 +14,7 @@ _PAGE_STYLE = (
     "table{border-collapse:collapse}td,th{padding:.2em .7em;text-align:left;border-bottom:1px solid #ccc}"
 )
 CHART_TYPE = "application/vnd.vegalite.v5+json"  # JupyterLab shows it without an extension
+MINUTES_FROM = 120  # seconds; a longer cost is given in minutes
 MARKS = {"reproduced": "Holds", "differs": "Fails", "not comparable": "Not judged"}
 
 
@@ -32,6 +34,16 @@ def table_html(columns: Iterable, rows: Iterable[Iterable]) -> str:
     return f'<div style="overflow-x:auto">{table}</div>'
 
 
+def image_html(png: bytes, alt: str) -> str:
+    return f'<img alt="{escape(alt)}" src="data:image/png;base64,{b64encode(png).decode()}">'
+
+
+def cost_of(record: dict[str, Any]) -> str:
+    """What the run would have taken on one core, with nothing cached."""
+    seconds = max(record["seconds"], record["trial_seconds"])
+    return f"{seconds / 60:.0f} core-minutes" if seconds > MINUTES_FROM else f"{seconds:.0f} s"
+
+
 def verdict_html(item: str, verdict: str, cause: str, findings: Sequence[Finding]) -> str:
     html = f"<p><strong>{title(item)}: {verdict}.</strong> {escape(cause)}</p>"
     claims, numbers = [], []
@@ -42,11 +54,11 @@ def verdict_html(item: str, verdict: str, cause: str, findings: Sequence[Finding
             )
         else:
             ours = plus_minus(found.ours, found.interval) if found.interval else short(found.ours)
-            numbers.append((found.what, found.published, ours, found.control, found.verdict))
+            numbers.append((found.what, found.published, ours, found.trials, found.control, found.verdict))
     if claims:
         html += f"<ul>{''.join(claims)}</ul>"
     if numbers:
-        html += table_html(["number", "published", "ours", "control", "verdict"], numbers)
+        html += table_html(["number", "published", "ours", "our trials", "our control", "verdict"], numbers)
     return html
 
 

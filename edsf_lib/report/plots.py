@@ -9,11 +9,9 @@ import pandas as pd
 from cycler import cycler
 from matplotlib.figure import Figure
 
+from edsf_lib.report.colours import COLOURS, look
 from edsf_lib.runs.intervals import interval
 
-# Okabe and Ito's palette, with a marker per colour. An opaque white ground stays legible in dark mode.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
-MARKERS = "os^Dv<>P"
 LONGEST_NAME = 30  # characters on an axis
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -24,7 +22,7 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.fontsize": 8.5,
     "lines.markersize": 4,
-    "savefig.facecolor": "white",
+    "savefig.facecolor": "white",  # an opaque ground stays legible in dark mode
     "savefig.dpi": 130,
     "text.parse_math": False,  # an item called $x_$ is a name
 }
@@ -52,10 +50,10 @@ def mean_lines(ax: Any, trials: pd.DataFrame, x: str, y: str, by: str) -> None:
     """One line of means per group, with 95% intervals held within the range of the trials."""
     for index, (name, group) in enumerate(trials.groupby(by, sort=False)):
         cells = group.groupby(x)[y]
-        mean, half, colour = cells.mean(), cells.agg(interval), COLOURS[index % len(COLOURS)]
-        ax.plot(mean, marker=MARKERS[index % len(MARKERS)], color=colour, label=str(name))
+        mean, half, style = cells.mean(), cells.agg(interval), look(name, index)
+        ax.plot(mean, label=str(name), **style)
         band = np.maximum(mean - half, cells.min()), np.minimum(mean + half, cells.max())
-        ax.fill_between(mean.index, *band, color=colour, alpha=0.15, linewidth=0)
+        ax.fill_between(mean.index, *band, color=style["color"], alpha=0.15, linewidth=0)
 
 
 def item_bars(table: pd.DataFrame, label: str) -> Figure:
@@ -81,15 +79,15 @@ def legend_below(figure: Figure, columns: int = 4, **options: Any) -> None:
 def training_run(runs: Mapping[str, Mapping[str, Any]]) -> Figure:
     """The paper's three panels, for one or more fits: the loss, and predicted against true values."""
     figure, (curve, *scatters) = panels(3, height=2.8)
-    for (name, run), marker in zip(runs.items(), MARKERS):
-        curve.plot(*run["curve"], linewidth=0.8)
+    for index, (name, run) in enumerate(runs.items()):
+        style = look(name, index)
+        curve.plot(*run["curve"], linewidth=0.8, color=style["color"])
         for ax, part in zip(scatters, ("train", "test")):
-            ax.scatter(*run[f"{part}_points"], s=7, alpha=0.6, marker=marker, linewidths=0, label=name)
+            ax.scatter(*run[f"{part}_points"], s=7, alpha=0.6, linewidths=0, label=name, **style)
             ax.set(title=f"{part} sets", xlabel="true value", ylabel="predicted value")
     for ax in scatters:
         ax.axline((0, 0), slope=1, color="grey", linewidth=0.6)
     curve.set(title="training loss", xlabel="step", ylabel="L1 loss")
     log_axis(curve.yaxis)
-    if len(runs) > 1:
-        legend_below(figure, markerscale=2.5)
+    legend_below(figure, markerscale=2.5)
     return figure

@@ -33,6 +33,7 @@ class Finding(NamedTuple):
     verdict: str
     check: str  # a claim's check, or a number's kind
     control: float | None = None
+    trials: int | None = None
 
 
 def number(what: str, published: ArrayLike, samples: ArrayLike, kind: str = "loss", *, control: ArrayLike) -> Finding:
@@ -53,7 +54,7 @@ def number(what: str, published: ArrayLike, samples: ArrayLike, kind: str = "los
         verdict = "better" if np.sign(ours - theirs) == rule.better else "differs"
     else:
         verdict = "inconclusive"
-    return Finding(what, theirs, ours, half, verdict, kind, trivial)
+    return Finding(what, theirs, ours, half, verdict, kind, trivial, np.size(samples))
 
 
 def as_finding(found: Finding | Claim) -> Finding:

@@ -31,6 +31,7 @@ from edsf_lib.documents.spectrum import PUBLISHED_LOSSES, gsvm, lsvm
 from edsf_lib.documents.tasks import random_coverage
 from edsf_lib.functions.sampling import random_sets, stream
 from edsf_lib.report.plots import legend_below, mean_lines, panels
+from edsf_lib.report.tables import under_published
 from edsf_lib.runs.intervals import interval, spread
 from edsf_lib.runs.trials import grid
 from edsf_lib.solvers.market import welfare
@@ -151,7 +152,7 @@ measured = pd.concat([full, others]).pivot_table(
 )
 theirs = pd.DataFrame(PUBLISHED_LOSSES).T.map("{:.2f}".format, na_action="ignore")
 chapter.table(
-    pd.concat({"measured here": measured, "published": theirs}, names=["source", "method"]),
+    under_published(theirs, measured),
     f"Efficiency loss in percent, with {most} queries: mean and 95% interval over {instances} instances for our auction, and {curve_instances} for the other two. "
     "The published figures are for 100 queries, from Tables 2 and 9 of Soumalias, Heiss, Weissteiner and Seuken, Prices, Bids, Values.",
 )

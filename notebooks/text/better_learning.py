@@ -20,6 +20,7 @@ auctions = 20  # auctions for each universe; 1..1e4
 samples = 819  # training sets, with a quarter as many again for testing; 20..1e5
 sample_counts = [64, 256]  # smaller training sets to try; 20..1e5
 noise_levels = [0.05, 0.2]  # noise, in standard deviations of the values; 0.001..10
+wide_items = 300  # items of the widest coverage function; 10..2000
 effort = 1.0  # multiplies the neural baselines' steps; 0.001..100
 
 # %% tags=["hide-input"]
@@ -49,7 +50,9 @@ from edsf_lib.functions.sampling import all_sets, indicator, random_sets, stream
 from edsf_lib.learning.falls import shows_a_fall
 from edsf_lib.learning.learners import Learners
 from edsf_lib.learning.process import Process
-from edsf_lib.report.plots import COLOURS, legend_below, log_axis, mean_lines, panels
+from edsf_lib.report.colours import look
+from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
+from edsf_lib.report.tables import under_published
 from edsf_lib.runs.intervals import spread
 from edsf_lib.runs.trials import grid
 
@@ -110,7 +113,7 @@ def plain_cut(rng):
     return SetFunction(lambda X: (X @ edges * (1 - X)).sum(-1), 16)
 
 
-WIDE = {"300 items": partial(random_coverage, 300, 1000, 0.005)}
+WIDE = {f"{wide_items} items": partial(random_coverage, wide_items, 1000, 0.005)}
 HOSTILE = {"increasing returns": squared_sum, "not monotone": plain_cut}
 TASKS = PAPER_TASKS | HOSTILE | WIDE | {"complements": partial(random_complements, 16, 4)}
 NEURAL = {
@@ -161,7 +164,7 @@ def learners(task):
     return own | CLASSICAL | {name: neural(name, rates[task, name]) for name in NEURAL}
 
 
-main = pd.concat(measure(learners(task), [task], instances) for task in PAPER_TASKS)
+main = measure(learners, PAPER_TASKS, instances)
 
 # %% tags=["hide-input"]
 paper = published_errors().loc["published EDSF"]
@@ -169,33 +172,10 @@ mean = main.pivot_table("error", "learner", "task", sort=False)
 table = main.assign(error=main.error.round(3)).pivot_table(
     "error", "learner", "task", aggfunc=spread, sort=False
 )
-table.loc["published EDSF"] = paper.map("{:.2f}".format)
 chapter.table(
-    table,
-    f"Test L1 error from {samples} training sets: mean and 95% interval over {instances} functions.",
-)
-
-figure, ax = panels(height=2.3)
-bars = {
-    "published EDSF": paper,
-    "the paper's recipe, rerun": mean.loc["paper's recipe"],
-    "EDSFRegressor": mean.loc["EDSFRegressor"],
-}
-for offset, (name, errors), colour in zip(
-    (-0.27, 0, 0.27), bars.items(), (COLOURS[7], COLOURS[4], COLOURS[0])
-):
-    ax.bar_label(
-        ax.bar(np.arange(5) + offset, errors, 0.27, label=name, color=colour),
-        fmt="%.2f",
-        fontsize=8,
-    )
-ax.set(xticks=range(5), xticklabels=PAPER_TASKS, xlabel="task", ylabel="test L1 error")
-ax.margins(y=0.1)
-figure.legend(loc="outside upper center", ncols=3)
-chapter.figure(
-    figure,
-    "The same means.",
-    "Three bars of test error for each of five tasks.",
+    under_published(paper.to_frame("EDSF").T, table),
+    f"Test L1 error from {samples} training sets: our mean and 95% interval over {instances} functions. "
+    "The paper's chapters run its recipe on more functions, so their means differ a little.",
 )
 
 figure, ax = panels(height=3.6)
@@ -206,16 +186,14 @@ points = (
     .clip(lower=1e-3)
 )
 for index, (method, (time, error)) in enumerate(points.iterrows()):
-    ax.plot(
-        time, error, "*os^Dv<>PXp"[index], markersize=12 if index == 0 else 7, label=method
-    )
+    ax.scatter(time, error, s=60, label=method, **look(method, index))
 ax.set(xlabel="seconds to fit, on one core", ylabel="test L1 error")
 log_axis(ax.xaxis)
 log_axis(ax.yaxis)
 legend_below(figure)
 chapter.figure(
     figure,
-    "Error against time at p = 0.3. The recipe is our fast version of it.",
+    f"Error against time at p = 0.3, over {instances} functions. The recipe is our fast version of it.",
     "A point for each of eleven methods, by fitting time and test error.",
 )
 
@@ -249,7 +227,7 @@ def study(hinder, column, levels):
 
 curves = study(from_fewer, "count", sample_counts)
 noisy = study(with_noise, "noise", noise_levels)
-hostile = pd.concat(measure(learners(task), [task], curve_instances) for task in HOSTILE)
+hostile = measure(learners, HOSTILE, curve_instances)
 
 # %% tags=["hide-input"]
 METHODS = list(mean.index)
@@ -383,7 +361,7 @@ theirs = [
 ]
 chapter.table(
     pd.DataFrame({"published": theirs, "ours": efficiency.agg(spread)}),
-    f"Efficiency in percent, over {auctions} auctions. The published figure at 50 is from denser bidders.",
+    f"Efficiency in percent: our mean and 95% interval over {auctions} auctions. The published figure at 50 is from denser bidders.",
 )
 
 # %% [markdown]

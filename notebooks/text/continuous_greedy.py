@@ -124,10 +124,11 @@ paper = published("edsf.text.continuous-greedy")
 paper = {ASCENT: paper["gradient_ascent_mean"], GREEDY: paper["continuous_greedy_mean"]}
 by_method = sixteen.groupby(["given", "method"], sort=False)
 table = by_method[["one rounding", "mean of 200", "best of 200"]].agg(spread)
+table = table.add_prefix("ours: ")
 table.insert(0, "published", pd.Series({("learned EDSFs", m): v for m, v in paper.items()}))
 chapter.table(
     table,
-    f"True welfare: mean and 95% interval over {trials} auctions. The optimum averages {sixteen.optimum.mean():.0f}.",
+    f"True welfare: our mean and 95% interval over {trials} auctions. The optimum averages {sixteen.optimum.mean():.0f}.",
     "edsf.text.continuous-greedy",
 )
 once = {

@@ -30,6 +30,7 @@ from edsf_lib.documents.paper.claims import follows_truth, stays_constant
 from edsf_lib.documents.paper.experiment import AUTHORS_DSF, AUTHORS_EDSF, MODELS, fit_trial
 from edsf_lib.documents.published import published
 from edsf_lib.report.plots import training_run
+from edsf_lib.report.tables import under_published
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread, surely_below
 from edsf_lib.runs.trials import grid
@@ -74,16 +75,13 @@ ADDED = [model for model in MODELS if model not in (AUTHORS_EDSF, AUTHORS_DSF)]
 shared = {"seed": seed, "steps": steps, "device": device, "samples": samples}
 
 
-def fit(**axes):
-    return run_trials(fit_trial, [case | shared for case in grid(**axes)])
+def fit(cases):
+    return run_trials(fit_trial, [case | shared for case in cases])
 
 
-small = pd.concat(
-    [
-        fit(task=TABLE_1, model=[AUTHORS_EDSF, AUTHORS_DSF, *SIMPLE], trial=range(trials)),
-        fit(task=TABLE_1, model=ADDED, trial=range(extra_trials)),
-    ],
-    ignore_index=True,
+small = fit(
+    grid(task=TABLE_1, model=[AUTHORS_EDSF, AUTHORS_DSF, *SIMPLE], trial=range(trials))
+    + grid(task=TABLE_1, model=ADDED, trial=range(extra_trials))
 )
 
 # %% [markdown]
@@ -92,14 +90,14 @@ small = pd.concat(
 # %% tags=["hide-input"]
 cell = dict(list(small.groupby(["task", "model"])))
 table_1 = published("edsf.table.1").set_axis(TABLE_1)
-ours = small.pivot_table("test", "model", "task", aggfunc=spread).astype(object)
-ours.loc["EDSF, published"] = table_1.edsf_test_l1
-ours.loc["DSF, published"] = table_1.dsf_test_l1
-order = ["EDSF, published", *list(MODELS)[:4], "DSF, published", *list(MODELS)[4:], *SIMPLE]
+order = [*MODELS, *SIMPLE]
 chapter.table(
-    ours.loc[order],
+    under_published(
+        pd.DataFrame({"EDSF": table_1.edsf_test_l1, "DSF": table_1.dsf_test_l1}).T,
+        small.pivot_table("test", "model", "task", aggfunc=spread).loc[order],
+    ),
     f"Test L1 loss: mean and 95% interval. The authors' two models ({AUTHORS_EDSF}; {AUTHORS_DSF}) and the last two rows "
-    f"have {trials} trials, and the others {extra_trials}. A broadcast row shows what that loss would print.",
+    f"have {trials} trials, and our other rows {extra_trials}. A broadcast row shows what that loss would print.",
     "edsf.table.1",
 )
 # The published DSF is a reported failure, so its control is the same DSF without the fault.
@@ -142,7 +140,7 @@ endings = pd.DataFrame(
         "loss if not stalled": networks[~networks.stalled].groupby(keys).test.mean(),
     }
 )
-chapter.table(endings, "How the fits end, with mean test losses.")
+chapter.table(endings, "How our fits end: their number, and mean test losses.")
 
 # %% [markdown]
 # ## Figures 4 to 9
@@ -186,12 +184,14 @@ for figure, task in enumerate(TABLE_1, 7):
 
 # %%
 architectures = published("edsf.text.dsf-architectures")
-large = fit(task=["large"], model=[*MODELS, *SIMPLE], trial=range(large_trials))
+large = fit(grid(task=["large"], model=[*MODELS, *SIMPLE], trial=range(large_trials)))
 shaped = fit(
-    task=["large"],
-    model=["DSF, 3 layers", AUTHORS_DSF],
-    trial=range(shape_trials),
-    changes=architectures[["widths", "alpha"]].to_dict("records"),
+    grid(
+        task=["large"],
+        model=["DSF, 3 layers", AUTHORS_DSF],
+        trial=range(shape_trials),
+        changes=architectures[["widths", "alpha"]].to_dict("records"),
+    )
 )
 
 # %% tags=["hide-input"]
@@ -205,11 +205,9 @@ summary = pd.DataFrame(
         "collapsed, %": 100 * on_large.collapsed.mean().astype(float),
     }
 )
-for name, (mean, std) in table_3.iterrows():
-    summary.loc[f"{name}, published"] = [f"{mean:.2f}", std, float("nan")]
 chapter.table(
-    summary.loc[order],
-    f"Test L1 loss on the large function, over {large_trials} trials.",
+    under_published(table_3.set_axis(["test loss", "std"], axis=1), summary.loc[order]),
+    f"Test L1 loss on the large function: our mean and 95% interval over {large_trials} trials.",
     "edsf.table.3",
 )
 chapter.judge(
@@ -229,10 +227,11 @@ shaped["architecture"] = [
 ]
 shaped["loss"] = shaped.model.map({"DSF, 3 layers": "right loss", AUTHORS_DSF: "broadcast"})
 by_shape = shaped.pivot_table("test", "architecture", "loss", aggfunc=spread, sort=False)
+by_shape = by_shape.add_prefix("ours: ")
 by_shape.insert(0, "published", architectures.test_l1.to_numpy())
 chapter.table(
     by_shape,
-    f"Test L1 loss of the other DSFs, over {shape_trials} trials.",
+    f"Test L1 loss of the other DSFs: our mean and 95% interval over {shape_trials} trials.",
     "edsf.text.dsf-architectures",
 )
 losses = shaped.groupby(["architecture", "loss"]).test.get_group
@@ -263,7 +262,8 @@ gaps = pd.DataFrame(
 ).dropna()
 chapter.table(
     gaps.groupby("task", sort=False).agg(spread),
-    "The DSF's test loss minus the EDSF's, trial by trial: mean and 95% interval.",
+    f"The DSF's test loss minus the EDSF's, trial by trial: mean and 95% interval over {min(trials, extra_trials)} of our trials, "
+    f"or {large_trials} on the large function.",
 )
 published_gaps = table_1.dsf_test_l1 - table_1.edsf_test_l1
 published_gaps["large"] = table_3.test_l1_mean["DSF"] - table_3.test_l1_mean["EDSF"]
@@ -336,7 +336,7 @@ chapter.say(
 # ## Things to try
 #
 # - Set `samples` to 128. Does the size-only predictor overtake the networks?
-# - Pass `changes=[{"alpha": 40}]` to `fit`. Do three layers still stall?
+# - Add `changes=[{"alpha": 40}]` to the grids of Table 1. Do three layers still stall?
 
 # %% tags=["hide-input"]
 mean = pd.concat([small, large]).groupby(["model", "task"], sort=False).test.mean()

@@ -22,6 +22,7 @@ density = 0.2  # share of pairs that a random graph joins; 0.001..1
 
 # %% tags=["hide-input"]
 import networkx as nx
+import pandas as pd
 
 from edsf_lib import Chapter, run_trials
 from edsf_lib.documents.baselines.simple import SIMPLE
@@ -30,6 +31,7 @@ from edsf_lib.documents.paper.experiment import AUTHORS_DSF, AUTHORS_EDSF, fit_t
 from edsf_lib.documents.published import published
 from edsf_lib.documents.tasks import cut_function
 from edsf_lib.report.plots import training_run
+from edsf_lib.report.tables import under_published
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread
 from edsf_lib.runs.trials import grid
@@ -79,17 +81,13 @@ fits = run_trials(fit_trial, [case | shared for case in cases])
 # %% tags=["hide-input"]
 paper, by_model = published("edsf.text.cut-loss"), fits.groupby("model", sort=False)
 test = dict(list(by_model.test))
-table = by_model.agg(
+ours = by_model.agg(
     **{"train": ("train", spread), "test": ("test", spread), "test std": ("test", "std")}
-).astype(object)
-table.loc["EDSF, published"] = [
-    float("nan"),
-    paper["test_loss_mean"],
-    paper["test_loss_std"],
-]
+)
+theirs = {"test": paper["test_loss_mean"], "test std": paper["test_loss_std"]}
 chapter.table(
-    table,
-    f"L1 loss: mean and 95% interval over {trials} trials. The paper gives no figure for the DSF.",
+    under_published(pd.DataFrame(theirs, ["EDSF"]), ours),
+    f"L1 loss: our mean and 95% interval over {trials} trials. The paper gives no figure for the DSF.",
     "edsf.text.cut-loss",
 )
 chapter.judge(
@@ -102,14 +100,14 @@ chapter.judge(
 first, mean = by_model["plot"].first(), by_model.test.mean()
 alt = "The {}'s loss curve on the cut function, and its predicted against true values on training and test sets."
 chapter.figure(
-    training_run({"EDSF": first[AUTHORS_EDSF]}),
+    training_run({AUTHORS_EDSF: first[AUTHORS_EDSF]}),
     "The EDSF of four layers, in the first trial.",
     alt.format("EDSF"),
     "edsf.figure.10",
 )
 chapter.judge("edsf.figure.10", follows_truth(test[AUTHORS_EDSF], test["constant"]))
 chapter.figure(
-    training_run({"DSF": first["DSF, 4 layers"]}),
+    training_run({"DSF, 4 layers": first["DSF, 4 layers"]}),
     "The DSF of four layers on the same data, which the paper does not show.",
     alt.format("DSF"),
 )

@@ -32,7 +32,9 @@ from edsf_lib.documents.paper.experiment import AUTHORS_DSF, AUTHORS_EDSF, fit_t
 from edsf_lib.documents.paper.scoring import score
 from edsf_lib.documents.tasks import PAPER_SAMPLES, PAPER_TASKS, paper_split
 from edsf_lib.functions.sampling import all_sets, stream
-from edsf_lib.report.plots import MARKERS, legend_below, log_axis, panels
+from edsf_lib.report.colours import look
+from edsf_lib.report.plots import legend_below, log_axis, panels
+from edsf_lib.report.tables import under_published
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread
 from edsf_lib.runs.trials import grid
@@ -90,10 +92,9 @@ fits = run_trials(fit_trial, [case | shared for case in cases])
 paper = published_errors().loc["published DSF", TASKS]
 test = dict(list(fits.groupby(["model", "task"]).test))
 table = fits.pivot_table("test", "model", "task", aggfunc=spread, sort=False)
-table.loc["DSF, published"] = paper.map("{:.2f}".format)
 chapter.table(
-    table,
-    f"Test L1 loss: mean and 95% interval over {trials} trials. A broadcast row shows what that loss would print.",
+    under_published(paper.to_frame("DSF").T, table),
+    f"Test L1 loss: our mean and 95% interval over {trials} trials. A broadcast row shows what that loss would print.",
 )
 collapsed = fits.pivot_table("collapsed", "model", "task", sort=False)
 chapter.table(
@@ -102,10 +103,10 @@ chapter.table(
 )
 
 figure, ax = panels(height=3.2)
-for offset, (model, marker) in enumerate(zip(models[:4], MARKERS)):
+for offset, model in enumerate(models[:4]):
     rows = fits[fits.model == model]
     places = rows.task.map(TASKS.index) + 0.15 * (offset - 1.5)
-    ax.plot(places, rows.test, marker, alpha=0.6, label=model)
+    ax.plot(places, rows.test, linestyle="", label=model, **look(model))
 middles = pd.RangeIndex(len(TASKS))
 ax.hlines(paper, middles - 0.35, middles + 0.35, "k", label="DSF, published")
 ax.set(xticks=middles, xticklabels=TASKS, xlabel="task", ylabel="test L1 loss")
@@ -113,7 +114,7 @@ log_axis(ax.yaxis)
 legend_below(figure, 3)
 chapter.figure(
     figure,
-    "Each trial's loss.",
+    f"The loss of each of our {trials} trials.",
     "Test losses of DSFs with and without the broadcast loss on four tasks, beside the published DSF losses.",
 )
 
@@ -130,7 +131,7 @@ verdicts = pd.DataFrame(
 )
 chapter.table(
     verdicts.rename_axis("model"),
-    "The published DSF loss against these trials, by the scorecard's rule.",
+    f"The published DSF loss against these {trials} trials, by the scorecard's rule.",
 )
 matches = verdicts == "reproduced"
 
@@ -177,7 +178,7 @@ table = baselines.pivot_table("test", keys, "task", aggfunc=spread, sort=False)
 table["collapsed"] = baselines.groupby(keys).collapsed.mean().map("{:.0%}".format)
 chapter.table(
     table,
-    f"Test L1 loss over {baseline_trials} trials, and the share of all a row's fits that collapse.",
+    f"Test L1 loss: mean and 95% interval over our {baseline_trials} trials, and the share of all a row's fits that collapse.",
 )
 by_loss = baselines.pivot_table("test", ["network", "task"], "loss")
 harm = (by_loss.broadcast / by_loss.right).min()

@@ -32,6 +32,7 @@ from edsf_lib.documents.published import published
 from edsf_lib.documents.tasks import paper_split, random_complements
 from edsf_lib.functions.sampling import stream
 from edsf_lib.learning.descent import fit_descent
+from edsf_lib.report.colours import look
 from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread, surely_below
@@ -67,22 +68,21 @@ narrow = [r for r in r_values if r <= 64] or r_values[:1]
 shared = {"seed": seed, "steps": steps, "device": device}
 
 
-def fit(task, variant, counts, **options):
+def fit(task, counts_of_variants, **options):
     planned = [
-        (r, trial)
+        (variant, r, trial)
+        for variant, counts in counts_of_variants.items()
         for r in counts
         for trial in range(trials if r < WIDE_FROM else min(trials, wide_trials))
     ]
     common = {"task": task, "model": "EDSF, 3 layers"} | shared | options
-    cases = [common | {"trial": t, "changes": VARIANTS[variant](r)} for r, t in planned]
-    return run_trials(fit_trial, cases).assign(variant=variant, r=[r for r, _ in planned])
+    cases = [common | {"trial": t, "changes": VARIANTS[v](r)} for v, r, t in planned]
+    variant, r, _ = zip(*planned)
+    return run_trials(fit_trial, cases).assign(variant=variant, r=r)
 
 
-large = pd.concat(
-    fit("large", variant, r_values if variant == AUTHORS else narrow)
-    for variant in VARIANTS
-)
-stated = fit("p = 0.3", AUTHORS, narrow)
+large = fit("large", dict.fromkeys(VARIANTS, narrow) | {AUTHORS: r_values})
+stated = fit("p = 0.3", {AUTHORS: narrow})
 flat = grid(task=["large", "p = 0.3"], model=["constant"], trial=range(trials))
 flat = run_trials(fit_trial, [case | shared for case in flat])
 constant = dict(list(flat.groupby("task").test))
@@ -97,14 +97,15 @@ authors = large[large.variant == AUTHORS].groupby("r")
 ours = pd.DataFrame(
     {
         "published": table_2,
-        "Table 3's task": authors.test.agg(spread),
-        "collapsed, %": 100 * authors.collapsed.mean().round(2),
-        "stated task": stated.groupby("r").test.agg(spread),
+        "ours: Table 3's task": authors.test.agg(spread),
+        "ours: collapsed, %": 100 * authors.collapsed.mean().round(2),
+        "ours: stated task": stated.groupby("r").test.agg(spread),
     }
 ).loc[sorted(set(r_values))]
+counted = f"{trials} trials, or {min(trials, wide_trials)} from r = {WIDE_FROM} on"
 chapter.table(
     ours,
-    f"Test L1 loss with widths [64, 64, r]: mean and 95% interval over {trials} trials, or {min(trials, wide_trials)} from r = {WIDE_FROM} on. "
+    f"Test L1 loss with widths [64, 64, r]: our mean and 95% interval over {counted}. "
     f"A constant errs by {constant['large'].mean():.1f} on Table 3's task, and by {constant['p = 0.3'].mean():.1f} on the stated one.",
     "edsf.table.2",
 )
@@ -139,14 +140,14 @@ chapter.judge(
 # %% tags=["hide-input"]
 figure, ax = panels(height=3.4)
 mean_lines(ax, large, "r", "test", "variant")
-ax.plot(table_2, "k:x", label="published")
+ax.plot(table_2, ":", label="published", **look("published"))
 ax.set(xlabel="r", ylabel="test L1 loss")
 log_axis(ax.xaxis, r_values)
 log_axis(ax.yaxis)
 legend_below(figure, 3)
 chapter.figure(
     figure,
-    "Table 3's task: mean and 95% interval.",
+    f"Table 3's task: our mean and 95% interval over {counted}.",
     "Test loss against r for four ways of changing the network, with the published curve.",
 )
 controls = large[large.r.isin(narrow)]
@@ -197,16 +198,16 @@ def fit_softly(r, trial):
 
 
 counts = narrow[::2]
-hard = fit("complements", "width 64, r heads", counts, draw=draw)
+hard = fit("complements", {"width 64, r heads": counts}, draw=draw)
 soft = run_trials(fit_softly, grid(r=counts, trial=range(trials)))
 
 # %% tags=["hide-input"]
 chapter.table(
     pd.DataFrame(
         {
-            "the recipe": hard.groupby("r").test.agg(spread),
+            "the paper's recipe": hard.groupby("r").test.agg(spread),
             "its heads that win on some set": hard.groupby("r")["heads used"].mean(),
-            "soft minimum": soft.groupby("r").test.agg(spread),
+            "our soft minimum": soft.groupby("r").test.agg(spread),
         }
     ),
     f"Test L1 loss on complements: mean and 95% interval over {trials} trials.",

@@ -92,6 +92,7 @@ TASKS = {"diabetes": diabetes, "digits": digits, "Les Misérables": les_miserabl
 # %% [markdown]
 # ## Learn, decide, score
 #
+# Here *EDSF* and *DSF* are [our learner](better_learning.ipynb), with `monotone=True` and with `submodular=True`.
 # Each method sees random sets of 1 to $2k$ items. `select` then picks the best $k$ under each learned model.
 
 
@@ -136,7 +137,7 @@ chapter.table(
 )
 chapter.table(
     real.pivot_table("decision", "method", "task", aggfunc=spread, sort=False),
-    f"True value of the {k} chosen items, in percent of the optimum.",
+    f"True value of the {k} chosen items, in percent of the optimum, over the same {trials} draws.",
 )
 
 
@@ -189,7 +190,7 @@ mixed = run_trials(dial, grid(mix=[0, 0.25, 0.5, 1], trial=range(trials)))
 
 # %% tags=["hide-input"]
 figure, ax = panels(height=2.9)
-mean_lines(ax, mixed, "mix", "error", "method")
+mean_lines(ax, mixed.assign(method="our " + mixed.method), "mix", "error", "method")
 ax.set(xlabel="weight of the complements", ylabel="test L1 error,\n% of standard deviation")
 legend_below(figure)
 chapter.figure(
@@ -215,7 +216,7 @@ summary = pd.DataFrame(
 ).sort_values("complement share, %")
 chapter.table(
     summary,
-    "The median ratio of errors on the same data; above 1, the minimum helps. Errors under 0.1% count as exact.",
+    f"The median ratio of errors on the same data, over {trials} trials; above 1, the minimum helps. Errors under 0.1% count as exact.",
 )
 
 # %% [markdown]

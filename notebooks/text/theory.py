@@ -42,8 +42,9 @@ from edsf_lib.documents.tasks import random_coverage
 from edsf_lib.functions.network import ConcaveNetwork, Layer
 from edsf_lib.functions.sampling import all_sets, stream
 from edsf_lib.report.charts import marginal_gains
+from edsf_lib.report.colours import COLOURS, MARKERS
 from edsf_lib.report.diagrams import diagram
-from edsf_lib.report.plots import COLOURS, MARKERS, panels
+from edsf_lib.report.plots import panels
 
 chapter = Chapter("theory", globals())
 rng = stream(seed, "theory")
@@ -209,7 +210,7 @@ solids = {
 }
 solids["their intersection"] = intersection(*solids.values())
 for ax, (name, solid), colour in zip(
-    axes.flat, solids.items(), [COLOURS[5]] * 5 + [COLOURS[4]]
+    axes.flat, solids.items(), [COLOURS[4]] * 5 + [COLOURS[5]]
 ):
     ax.add_collection3d(
         Poly3DCollection(

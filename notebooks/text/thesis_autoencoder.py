@@ -35,6 +35,7 @@ from edsf_lib.documents.thesis.latent import predicted_values, rebuilt_share
 from edsf_lib.documents.thesis.objective import good_and_bad
 from edsf_lib.documents.thesis.training import sorted_sets, thesis_run
 from edsf_lib.functions.sampling import indicator, stream
+from edsf_lib.report.colours import look
 from edsf_lib.report.plots import log_axis, panels
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.trials import grid
@@ -117,6 +118,7 @@ large, small = (runs[runs.n_items == n_items] for n_items in (600, 300))
 
 # %% tags=["hide-input"]
 appendix_b = published("thesis.appendix.B").set_index("epoch")
+COLOUR = look("the thesis's model")["color"]
 UNSTATED = "The thesis does not state its data or step sizes."
 
 
@@ -126,10 +128,10 @@ def ids(*numbers):
 
 def draw_pretraining(run, *items):
     figure, (loss, rebuilt) = panels(2, height=2.6)
-    loss.plot(run.losses, linewidth=0.5)
+    loss.plot(run.losses, linewidth=0.5, color=COLOUR)
     loss.set(xlabel="iteration", ylabel="cross-entropy")
     log_axis(loss.yaxis)
-    rebuilt.plot(run.before, ".", markersize=2)
+    rebuilt.plot(run.before, ".", markersize=2, color=COLOUR)
     rebuilt.set(xlabel="fresh set", ylabel="items rebuilt, %", ylim=(-3, 103))
     chapter.figure(
         figure,
@@ -143,9 +145,11 @@ def draw_joint_training(run, *items):
     figure, axes = panels(2, 2, height=2.2)
     titles = ("joint, training", "joint, validation", "autoencoder part", "predictor part")
     for ax, column, title in zip(axes.flat, run.history, titles):
-        ax.plot(run.history[column], label="ours")
+        ax.plot(run.history[column], label="our run", color=COLOUR)
         if run.n_items == 600:
-            ax.plot(appendix_b[column], "x", color="k", label="Appendix B")
+            ax.plot(
+                appendix_b[column], linestyle="", label="published", **look("published")
+            )
             axes[0, 0].legend()
         ax.set(title=title, xlabel="epoch", ylabel="loss")
         log_axis(ax.yaxis)
@@ -159,9 +163,9 @@ def draw_joint_training(run, *items):
 
 def draw_final_test(run, *items):
     figure, (rebuilt, predicted) = panels(2, height=2.6)
-    rebuilt.plot(run.after, ".", markersize=2)
+    rebuilt.plot(run.after, ".", markersize=2, color=COLOUR)
     rebuilt.set(xlabel="fresh set", ylabel="items rebuilt, %", ylim=(-3, 103))
-    predicted.plot(run.error, ".", markersize=2)
+    predicted.plot(run.error, ".", markersize=2, color=COLOUR)
     predicted.axhspan(-0.2, 0.15, color="grey", alpha=0.15)
     predicted.set(xlabel="fresh set", ylabel="predicted − true value")
     chapter.figure(
@@ -216,7 +220,7 @@ beside = pd.DataFrame(
     {
         f"{column.removesuffix('_loss')}: {who}": log[column]
         for column in appendix_b
-        for who, log in [("thesis", appendix_b), ("ours", first.history)]
+        for who, log in [("published", appendix_b), ("ours", first.history)]
     }
 ).dropna()
 chapter.table(
@@ -264,7 +268,7 @@ summary = pd.DataFrame(
 )
 chapter.table(
     summary,
-    "Every training run: the sets of 1,000 rebuilt exactly before and after joint training, the last training loss, and the largest error of a predicted value.",
+    f"Each of our {len(runs)} training runs: the sets of 1,000 rebuilt exactly before and after joint training, the last training loss, and the largest error of a predicted value.",
 )
 
 # %% [markdown]

@@ -53,6 +53,7 @@ from edsf_lib.documents.thesis.objective import random_good_and_bad
 from edsf_lib.documents.thesis.q_learning import q_learning
 from edsf_lib.documents.thesis.training import sorted_sets, thesis_run, train_jointly
 from edsf_lib.functions.sampling import indicator, random_sets, stream
+from edsf_lib.report.colours import look
 from edsf_lib.report.plots import legend_below, log_axis, mean_lines, panels
 from edsf_lib.report.verdicts import number
 from edsf_lib.runs.intervals import spread, surely_below
@@ -69,6 +70,11 @@ chapter = Chapter(
 #
 # Encode a set as $z$, step to $z' = z - \eta \nabla_z \hat f(z)$, where $\hat f$ predicts the negated value, and decode $z'$. The thesis moves the encoder's
 # final state. It takes the gradient "at each step" and speaks of a "total step size", so we judge 50 small steps, and show one long step beside them.
+#
+# Here is the method at its smallest. Three items are worth 1, 2 and 5, a set's code is its 0/1 row, and the decoder writes the item whose entry is largest.
+# The first item has $z = (1, 0, 0)$, and the gradient of $\hat f$ is $-(1, 2, 5)$. A step of $\eta = 0.1$ gives $(1.1, 0.2, 0.5)$, which decodes to the same item.
+# A step of 0.3 gives $(1.3, 0.6, 1.5)$, which decodes to the best. So the step must be long enough to change the set. A learned decoder adds a second risk: a long step
+# leaves the codes that it was trained on.
 #
 # Through attention the decoder also reads the encoder's output at every item, its *memory*, which the thesis leaves in place. **Our variant** trains a
 # predictor that reads the memory too, and moves both. **Feasible decoding**, which the thesis proposes, bars the items already written.
@@ -148,9 +154,10 @@ outcomes["problem"] = [
 large = dict(list(outcomes[outcomes.problem == "N = 600"].groupby("variant")))
 thesis = large[THESIS]
 figure, ax = panels(height=2.8)
-ax.plot(thesis.before.iloc[0][:20], "k.-", label="before")
-for variant, marker in [(THESIS, "o"), ("ours", "s"), (FEASIBLE, "^")]:
-    ax.plot(large[variant].after.iloc[0][:20], marker, label=variant, fillstyle="none")
+ax.plot(thesis.before.iloc[0][:20], "-", color="grey", label="before")
+for variant in (THESIS, "ours", FEASIBLE):
+    after = large[variant].after.iloc[0][:20]
+    ax.plot(after, linestyle="", markersize=6, label=variant, **look(variant))
 ax.set(xlabel="test set", ylabel="true value", xticks=range(0, 20, 2))
 legend_below(figure)
 chapter.figure(
@@ -193,7 +200,7 @@ best_before, best_after = (
 )
 chapter.table(
     table.rename_axis("method"),
-    f"N = 600: mean and 95% interval over {models} training runs. Before the step, the best of the 1,000 test sets is worth {spread(best_before)}, and the average one {before.mean():.2f}. "
+    f"N = 600: mean and 95% interval over our {models} training runs. Before the step, the best of the 1,000 test sets is worth {spread(best_before)}, and the average one {before.mean():.2f}. "
     "The last column pays for an item each time that it is written.",
     "thesis.text.best-sample",
 )
@@ -224,6 +231,7 @@ curves = pd.concat(
     .assign(problem=row.problem, variant=row.variant)
     for row in outcomes.itertuples()
 )
+training_runs = f"our {models} training runs at N = 600 and {small_models} at N = 300"
 figure, axes = panels(2, 3, height=2.1)
 for (value, valid), (problem, curve) in zip(axes, curves.groupby("problem", sort=False)):
     for ax, column, label in [
@@ -236,13 +244,13 @@ for (value, valid), (problem, curve) in zip(axes, curves.groupby("problem", sort
 legend_below(figure)
 chapter.figure(
     figure,
-    "Each length on 1,000 validation sets, over the training runs.",
+    f"Each length on 1,000 validation sets, over {training_runs}.",
     "Mean value and share of valid sets against the length of the step, for three problems and four methods.",
     "thesis.figure.A.7",
 )
 chapter.table(
     gains.agg(spread).unstack("problem", sort=False),
-    f"The mean gain on the test sets, over {models} training runs at N = 600 and {small_models} at N = 300.",
+    f"The mean gain on the test sets, over {training_runs}.",
 )
 useful = outcomes[outcomes["mean gain"] > 0.1 * memory_gain]
 chapter.say(

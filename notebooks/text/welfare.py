@@ -31,7 +31,7 @@ from edsf_lib.documents.baselines.simple import fit_size_only
 from edsf_lib.documents.baselines.training import differentiable
 from edsf_lib.documents.paper.continuous import gradient_ascent, round_shares
 from edsf_lib.documents.paper.recipe import fit_recipe, train_module
-from edsf_lib.documents.published import published
+from edsf_lib.documents.published import printed_average, published
 from edsf_lib.documents.seeding import seeded_torch
 from edsf_lib.documents.tasks import random_coverage
 from edsf_lib.functions.sampling import indicator, random_sets, stream
@@ -206,9 +206,9 @@ for index, (name, columns) in TABLES.items():
         continue
     item = f"edsf.table.{index}"
     paper = published(item).set_index("run")
-    table = pd.DataFrame({"paper: optimum": paper.optimal_welfare})
+    table = pd.DataFrame({"published: optimum": paper.optimal_welfare})
     for column, model in columns.items():
-        table[f"paper: {model.removesuffix(', broadcast')} %"] = paper[column]
+        table[f"published: {model.removesuffix(', broadcast')} %"] = paper[column]
     numbered = {
         model: rows.set_index(rows.instance + 1)
         for (s, model), rows in cell.items()
@@ -219,7 +219,14 @@ for index, (name, columns) in TABLES.items():
         table[f"ours: {model} %"] = numbered[model]["one draw %"]
     table = table.astype(float)
     table.loc["mean"] = table.mean()
-    chapter.table(table, f'Optimal welfare and efficiency, in the setting "{name}".', item)
+    if printed := printed_average(item):
+        theirs = [printed[column] for column in ("optimal_welfare", *columns)]
+        table.loc["mean, as printed"] = pd.Series(theirs, table.columns[: len(theirs)])
+    chapter.table(
+        table,
+        f'Optimal welfare and efficiency in the setting "{name}", for the paper\'s {len(paper)} auctions and the first of ours.',
+        item,
+    )
     findings = [
         judged(f"{model} efficiency", paper[column], name, model)
         for column, model in columns.items()
@@ -258,10 +265,12 @@ if 50 in universes:
 # %% tags=["hide-input"]
 efficiency = auctions.pivot_table("welfare %", ["setting", "instance"], "model", sort=False)
 above = efficiency.drop(columns="EDSF").sub(efficiency.EDSF, axis=0)
-counts = f"{instances} auctions, or {min(instances, plain_instances)} for the plain network"
+counts = (
+    f"our {instances} auctions, or {min(instances, plain_instances)} for the plain network"
+)
 for table, caption in [
     (efficiency, f"Expected efficiency in percent: mean and 95% interval over {counts}."),
-    (above, "Points of efficiency above the EDSF, auction by auction."),
+    (above, f"Points of efficiency above the EDSF, auction by auction, over {counts}."),
 ]:
     rows = table.stack().dropna().rename("points").reset_index()
     chapter.table(
@@ -314,7 +323,7 @@ for ax, name in zip(axes[0], settings):
 legend_below(figure)
 chapter.figure(
     figure,
-    "Mean efficiency lost at each stage.",
+    f"Mean efficiency lost at each stage, over {instances} auctions.",
     "Bars of efficiency lost to learning, relaxation and rounding, for three models in each setting.",
 )
 

@@ -2,6 +2,7 @@
 
 import ast
 import doctest
+import io
 import json
 import re
 import shutil
@@ -16,12 +17,15 @@ import pytest
 import torch
 import yaml
 from jupytext import TextFileContentsManager
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import edsf_lib
 from edsf_lib.batch.book import QUICK_BANNER
 from edsf_lib.io.notebooks import as_twin, twin_of
 from edsf_lib.io.records import read_record
+from edsf_lib.report.colours import MODEL_LOOKS
+from edsf_lib.report.headline import PICTURE, headline_errors
 from edsf_lib.report.scorecard import read_results, scorecard
 from edsf_lib.runs.parameters import check_parameters, read_parameters
 from edsf_lib.runs.settings import FREE
@@ -108,6 +112,18 @@ def test_the_readme_quotes_the_records():
     ]:
         sentence = read_record(NOTEBOOKS / f"{chapter}.ipynb")["sentences"][topic]
         assert sentence["holds"] and sentence["text"] in readme.replace("`", "")
+
+
+def test_the_readmes_picture_shows_the_records():
+    drawn = json.loads(Image.open(ROOT / PICTURE).text["Description"])
+    assert drawn == headline_errors(read_results()).to_dict("list"), "run `edsf adopt`"
+
+
+def test_the_picture_shows_the_trials_behind_table_1():
+    trials = read_record(NOTEBOOKS / "coverage.ipynb")["trials"]["small"]
+    fits = pd.DataFrame(trials["data"], columns=trials["columns"]).query("model == 'EDSF, 4 layers'")
+    bars = headline_errors(read_results())["paper's recipe"]
+    assert bars[:3].to_dict() == pytest.approx(fits.groupby("task").test.mean().to_dict())
 
 
 def test_what_the_first_page_says_holds():
@@ -247,6 +263,68 @@ def test_search_finds_a_table_by_its_number(page):
     page.locator("#search-results a[href*='welfare.html#']").first.click()
     expect(page.locator(":target")).to_contain_text("Paper, Table 7.")
     expect(page.locator(":target")).to_be_in_viewport()
+
+
+MODELS_IN_FIGURES = {  # by chapter, and by the start of a figure's description
+    ("coverage", "Loss curves of two EDSFs"): ["EDSF, 4 layers", "EDSF, 3 layers"],
+    ("coverage", "Loss curves of two DSFs"): ["DSF, 3 layers", "DSF, 3 layers, broadcast"],
+    ("r_sweep", "Test loss against r"): ["EDSF, 3 layers"],
+    ("cut", "The EDSF's"): ["EDSF, 4 layers"],
+    ("cut", "The DSF's"): ["DSF, 4 layers"],
+    ("dsf_baseline", "Test losses"): [f"DSF, {n} layers{fault}" for n in (3, 4) for fault in ("", ", broadcast")],
+    ("welfare", "Bars of efficiency"): [],
+    ("continuous_greedy", "Welfare, running time"): ["gradient ascent", "continuous greedy", "allocate"],
+    ("thesis_autoencoder", "Four loss curves"): ["the thesis's model"],
+    ("thesis_optimizer", "Values of twenty"): ["thesis, 50 steps", "ours", "ours, feasible"],
+    ("real_data", "The errors"): ["our EDSF", "our DSF"],
+    ("search", "Regret falls"): ["Search", "trusting the model"],
+    ("auctions", "Efficiency loss"): ["our auction", "the paper's method"],
+}
+FEWEST_PIXELS = 5  # fewer could be an accident of blending
+
+
+def model_colours_in(png):
+    """Black and grey do not count, as axes and text have them too."""
+    counts = Image.open(io.BytesIO(png)).convert("RGB").getcolors(2**24)
+    found = {"#" + bytes(rgb).hex().upper() for count, rgb in counts if count >= FEWEST_PIXELS and len(set(rgb)) > 1}
+    return found & {look["color"] for look in MODEL_LOOKS.values()}
+
+
+def test_a_model_has_one_colour_in_every_figure(page):
+    for (chapter, description), models in MODELS_IN_FIGURES.items():
+        page.goto(f"notebooks/{chapter}.html")
+        sources = page.locator(f'article img[alt^="{description}"]').evaluate_all("all => all.map(img => img.src)")
+        assert sources, description
+        wanted = {MODEL_LOOKS[model]["color"] for model in models}
+        for source in sources:
+            assert model_colours_in(page.request.get(source).body()) == wanted, source
+
+
+TABLES = """[...document.querySelectorAll('.edsf-text table')].map(table =>
+    [table.closest('.edsf-text').querySelector('.edsf-caption').innerText, table.innerText])"""
+
+
+def test_a_table_of_results_says_which_are_ours_and_counts_its_trials(page):
+    beside_published = 0
+    for chapter in set(CHAPTERS) - {"theory", "from_scratch", "thesis_background"}:
+        page.goto(f"notebooks/{chapter}.html")
+        for caption, text in page.evaluate(TABLES):
+            if "±" in text:
+                assert re.search(r"\d+ (of our )?(trials|auctions|instances|functions|seeds|draws|training)", caption)
+            if "published" in text:
+                beside_published += 1
+                assert re.search(r"\bours\b|\bour run\b", text), caption
+    assert beside_published >= 15
+
+
+def test_the_first_page_explains_its_terms_and_links_each_claim(page):
+    page.goto("book/start.html")
+    expect(page.locator("article strong", has_text=re.compile("^E?DSF$"))).to_have_count(2)
+    claims = page.locator("article ul > li").all()
+    assert len(claims) >= 5 and all(claim.locator("a[href*='#']").count() for claim in claims)
+    assert model_colours_in(page.request.get("_images/errors.png").body()) == {
+        MODEL_LOOKS[model]["color"] for model in ("paper's recipe", "EDSFRegressor")
+    }
 
 
 def test_errata_link_to_their_evidence(page):
