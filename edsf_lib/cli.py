@@ -21,7 +21,7 @@ from edsf_lib.shipped import NOTEBOOKS, ROOT
 TICK_SECONDS = 60
 LONGEST_TIMEOUT = 1e7
 MOST_QUICK_NOTEBOOKS = 4  # at a time
-SLOWEST_QUICK = ("better_learning", "thesis_optimizer")  # they start first, so that neither ends up running alone
+SLOWEST_QUICK = ("better_learning", "sweep_results")  # started first, or one would be left to run alone
 
 
 def _execute(source: Path, parameters: dict[str, Any], target: Path, timeout: float | None = None) -> int:
@@ -70,12 +70,15 @@ def _reproduce(args: argparse.Namespace) -> int:
 
     from joblib import cpu_count
 
+    from edsf_lib.runs.worker import ONE_THREAD
+
     results = (args.out or Path("_build") / args.profile) / "notebooks"
     chapters = map(find_notebook, re.findall(r"notebooks/(\w+)", (ROOT / "_toc.yml").read_text()))
     runs = {source: check_parameters(source, {}, args.profile) for source in chapters}
     # A quick notebook mostly imports and draws, so notebooks go side by side; a full one fills the cores itself.
     if quick := args.profile == "quick":
-        os.environ.setdefault("EDSF_JOBS", "1")
+        for name, value in (ONE_THREAD | {"EDSF_JOBS": "1"}).items():
+            os.environ.setdefault(name, value)
         runs = {source: runs[source] for source in sorted(runs, key=lambda source: source.stem not in SLOWEST_QUICK)}
     pool = ThreadPoolExecutor(min(MOST_QUICK_NOTEBOOKS, cpu_count()) if quick else 1)
     if any(list(pool.map(lambda source: _execute(source, runs[source], results / source.name), runs))):

@@ -61,6 +61,7 @@ thesis_optimizer:
   step_sizes: [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10000.0]
   trials: 5
   sample_counts: [200, 800]
+  hard_targets: [coverage, cut]
   hard_trials: 2
   hard_samples: 2000
   rounds: 300

@@ -26,6 +26,7 @@ n_bad = 100  # items in B; 7..200
 step_sizes = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4]  # total lengths; 0..1e6
 trials = 5  # seeds in the comparison on Equation 4.1; 1..1e4
 sample_counts = [200, 800]  # labelled sets in that comparison; 50..1e5
+hard_targets = ["coverage", "cut"]  # the harder targets; one of coverage, cut
 hard_trials = 2  # seeds on each harder target; 1..1e4
 hard_samples = 2000  # labelled sets for those; 50..1e5
 rounds = 300  # of Q-learning, with 32 episodes each; 1..1e6
@@ -335,7 +336,7 @@ easy = run_trials(
 )
 hard = run_trials(
     from_few_samples,
-    grid(target=["coverage", "cut"], samples=[hard_samples], trial=range(hard_trials)),
+    grid(target=hard_targets, samples=[hard_samples], trial=range(hard_trials)),
 )
 
 # %% tags=["hide-input"]
