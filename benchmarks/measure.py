@@ -21,7 +21,7 @@ def timed(call, repeats=1):
 
 
 def duration(seconds):
-    return f"{1000 * seconds:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
+    return f"{1000 * seconds:.3g}\N{NO-BREAK SPACE}ms" if seconds < 0.9995 else f"{seconds:.3g}\N{NO-BREAK SPACE}s"
 
 
 def peak_memory():

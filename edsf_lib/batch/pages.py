@@ -77,6 +77,10 @@ def _address(row: dict[str, Any]) -> str:
     return f"../notebooks/{row['notebook']}.html#{anchor(row['id'])}"
 
 
+def _link(address: str, html: str) -> str:
+    return f'<a class="reference internal" href="{address}">{html}</a>'
+
+
 def _said_and_found(finding: dict[str, Any]) -> tuple[str, str]:
     if finding["interval"] is None:
         return finding["what"], f"{MARKS[finding['verdict']]} ({finding['ours']})"
@@ -88,7 +92,7 @@ def _scorecard_html(rows: list[dict[str, Any]], results: dict[str, Result]) -> s
     for row in rows:
         name, findings = escape(title(row["id"])), []
         if chapter := row["notebook"]:
-            name = f'<a href="{_address(row)}">{name}</a>'
+            name = _link(_address(row), name)
             findings = results[chapter].record["verdicts"][row["id"]]["findings"]
         # What fails is shown first, since it explains the verdict.
         pairs = [_said_and_found(f) for f in sorted(findings, key=lambda f: f["verdict"] == "reproduced")]
@@ -132,4 +136,4 @@ def fill(page: Path, values: dict[str, str]) -> None:
     if missing := [name for name in _PLACEHOLDER.findall(text) if name not in values]:
         raise ValueError(f"book/{page.name} quotes {missing[0]!r}, which no chapter's record holds")
     text = _PLACEHOLDER.sub(lambda found: values[found[1]], text)
-    page.write_text(_EVIDENCE.sub(lambda link: f'<a href="{values[link[2]]}">{link[1]}</a>', text), "utf-8")
+    page.write_text(_EVIDENCE.sub(lambda link: _link(values[link[2]], link[1]), text), "utf-8")

@@ -8,7 +8,7 @@ _LOOKS = [
     ("#0072B2", "o", ["EDSFRegressor", "our EDSF", "Search", "allocate", "our auction", "ours, feasible"]),
     ("#56B4E9", "s", ["our DSF", "trusting the model", "ours"]),
     ("#D55E00", "s", ["EDSF, 4 layers", "paper's recipe", "the paper's method", "gradient ascent"]),
-    ("#E69F00", "D", ["EDSF, 3 layers", "width r, r heads"]),
+    ("#F0BE28", "D", ["EDSF, 3 layers", "width r, r heads"]),
     ("#117733", "^", ["DSF, 4 layers"]),
     ("#5FBF7F", "v", ["DSF, 3 layers"]),
     ("#7B3294", "<", ["DSF, 4 layers, broadcast"]),

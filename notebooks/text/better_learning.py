@@ -199,6 +199,8 @@ chapter.figure(
 
 # %% [markdown]
 # ## Fewer samples, noise, and where we lose
+#
+# A learner is only a function, so we can wrap it: one wrapper hides most of its rows, and another adds noise to its values. The test values stay clean.
 
 
 # %%
@@ -287,7 +289,7 @@ chapter.say(
 # Here each learner fits alone. The last rows force a shape on the whole estimator. An EDSF cannot fall as items are added, so it is the wrong shape for a target that does.
 
 
-# %%
+# %% tags=["hide-input"]
 def alone(name):
     def fit(X, y):
         X, first = np.unique(X, axis=0, return_index=True)

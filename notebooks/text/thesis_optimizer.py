@@ -158,7 +158,9 @@ figure, ax = panels(height=2.8)
 ax.plot(thesis.before.iloc[0][:20], "-", color="grey", label="before")
 for variant in (THESIS, "ours", FEASIBLE):
     after = large[variant].after.iloc[0][:20]
-    ax.plot(after, linestyle="", markersize=6, label=variant, **look(variant))
+    ax.plot(
+        after, linestyle="", markersize=7, fillstyle="none", label=variant, **look(variant)
+    )
 ax.set(xlabel="test set", ylabel="true value", xticks=range(0, 20, 2))
 legend_below(figure)
 chapter.figure(
