@@ -13,6 +13,7 @@ from edsf_lib.report.plots import panels
 from edsf_lib.report.scorecard import Result
 
 PICTURE = "book/static/errors.png"
+PICTURED = ("coverage", "cut", "better_learning")  # the chapters that it draws on
 _TASKS = [
     "small coverage\np = 0.1",
     "small coverage\np = 0.3",
@@ -30,7 +31,7 @@ _BAR_WIDTH = 0.27
 
 def headline_errors(results: Mapping[str, Result]) -> pd.DataFrame:
     """The mean test errors that the chapters' tables show, with a row for each of the paper's tasks."""
-    coverage, cut, better = (results[name].record["metrics"] for name in ("coverage", "cut", "better_learning"))
+    coverage, cut, better = (results[name].record["metrics"] for name in PICTURED)
     rerun = [coverage[f"edsf_{task}"] for task in ("0.1", "0.3", "0.5", "large")]
     return pd.DataFrame(
         {
