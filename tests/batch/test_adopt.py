@@ -76,10 +76,10 @@ def test_the_page_and_the_scorecard_tell_of_older_code(edsf, library_copy, chapt
     replace(library_copy / "edsf_lib/solvers/milp.py", "import numpy as np", "import numpy as np, os")
     assert older() == (False, "")
 
-    replace(library_copy / "edsf_lib/report/chapter.py", "MINUTES_FROM = 120", "MINUTES_FROM = 121")
+    replace(library_copy / "edsf_lib/report/html.py", "MINUTES_FROM = 120", "MINUTES_FROM = 121")
     replace(twin, "It took", "It needed")
     is_older, notice = older()
-    assert is_older and "the chapter, report/chapter.py" in notice
+    assert is_older and "the chapter, report/html.py" in notice
     assert "tiny (from older code)" in edsf("scorecard").stdout
 
     for page in library_copy.glob("book/*.md"):
