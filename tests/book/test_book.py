@@ -32,6 +32,7 @@ from edsf_lib.runs.settings import FREE
 from edsf_lib.shipped import NOTEBOOKS, PACKAGE, ROOT
 
 each_notebook = pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+README = " ".join((ROOT / "README.md").read_text("utf-8").replace("`", "").split())
 PAGES = re.findall(r"(?:root|file): (\S+)", (ROOT / "_toc.yml").read_text())
 CHAPTERS = re.findall(r"notebooks/(\w+)", (ROOT / "_toc.yml").read_text().partition("caption: How-to")[0])
 
@@ -99,7 +100,6 @@ def test_scorecard_is_complete(edsf):
 
 
 def test_the_readme_quotes_the_records():
-    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
     for chapter, topic in [
         ("dsf_baseline", "the published DSF"),
         ("dsf_baseline", "the paper's conclusion"),
@@ -111,7 +111,20 @@ def test_the_readme_quotes_the_records():
         ("auctions", "the record"),
     ]:
         sentence = read_record(NOTEBOOKS / f"{chapter}.ipynb")["sentences"][topic]
-        assert sentence["holds"] and sentence["text"] in readme.replace("`", "")
+        assert sentence["holds"] and sentence["text"] in README
+
+
+def speed_ups(table, start=""):
+    """The ratios in each row of a benchmark's table that starts so."""
+    lines = (ROOT / f"book/measured/{table}.md").read_text("utf-8").splitlines()
+    return [float(ratio) for line in lines if line.startswith(f"| {start}") for ratio in re.findall(r"([\d.]+)×", line)]
+
+
+def test_the_readme_quotes_the_benchmarks():
+    facility, [features] = speed_ups("functions", "facility"), speed_ups("functions", "feature")
+    assert f"Greedy coverage is at least {int(min(speed_ups('greedy')))} times as fast" in README
+    assert f"Facility location is {min(facility):g} to {max(facility):g} times as fast" in README
+    assert f"feature-based selection {features:g} times as fast" in README
 
 
 def test_the_readmes_picture_shows_the_records():
