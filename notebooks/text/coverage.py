@@ -150,7 +150,7 @@ chapter.table(endings, "How our fits end: their number, and mean test losses.")
 
 # %% tags=["hide-input"]
 for figure, task in enumerate(TABLE_1, 4):
-    shown = (AUTHORS_EDSF, "EDSF, 3 layers")
+    shown = ("EDSF, 3 layers", AUTHORS_EDSF)
     chapter.figure(
         training_run({model: cell[task, model]["plot"].iloc[0] for model in shown}),
         f"The EDSF at {task}.",
