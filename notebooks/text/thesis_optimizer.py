@@ -377,6 +377,8 @@ chapter.say(
 # The thesis speaks of a gradient in the predictor's parameters, but only a gradient in the code can change a set. It gives no number of steps and no length.
 # It only names Q-learning, so the Q-network and its settings are ours.
 #
+# Training runs differ, and we make few, since each is slow. They cannot rule out a lucky run in which the state does matter. Raise `models` to look for one.
+#
 # ## Exercises
 #
 # **1.** A decoder picks each of 20 items at random among 600. How often is its set valid?
