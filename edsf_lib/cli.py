@@ -97,10 +97,13 @@ def _build(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> int:
 
 def _adopt(args: argparse.Namespace) -> int:
     from edsf_lib.batch.adopt import adopt
+    from edsf_lib.report.headline import redraw_headline
 
     for chapter in adopt(args.notebooks):
         print(f"Replaced the outputs of {chapter}")
-    _warn_of_older_code(read_results(), [path.stem for path in args.notebooks])
+    results = read_results()
+    redraw_headline(ROOT, results)  # the README shows it
+    _warn_of_older_code(results, [path.stem for path in args.notebooks])
     return 0
 
 

@@ -5,13 +5,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from edsf_lib.io.files import write_atomically
 from edsf_lib.io.notebooks import Notebook, read_notebook, read_twin, twin_of, with_outputs, write_notebook, write_twin
 from edsf_lib.io.records import read_record
-from edsf_lib.report.headline import PICTURE, PICTURED, headline_picture
-from edsf_lib.report.scorecard import read_results
 from edsf_lib.runs.parameters import find_notebook, read_parameters
-from edsf_lib.shipped import NOTEBOOKS, ROOT
+from edsf_lib.shipped import NOTEBOOKS
 
 
 def _save_pair(notebook: Notebook, path: Path) -> None:
@@ -38,8 +35,6 @@ def adopt(runs: Sequence[Path]) -> list[Path]:
     checked = {chapter: _full_run(path, chapter) for chapter, path in chapters.items()}
     for chapter, run in checked.items():
         _save_pair(with_outputs(read_notebook(chapter), run), chapter)
-    if any(chapter.stem in PICTURED for chapter in checked):
-        write_atomically(ROOT / PICTURE, headline_picture(read_results()))  # the README shows it
     return list(checked)
 
 

@@ -15,7 +15,7 @@ from vl_convert import javascript_bundle
 from edsf_lib.batch.pages import as_page, fill, markdown_cell, substitutions
 from edsf_lib.io.files import write_atomically
 from edsf_lib.io.notebooks import read_notebook
-from edsf_lib.report.headline import PICTURE, PICTURED, headline_picture
+from edsf_lib.report.headline import redraw_headline
 from edsf_lib.report.scorecard import read_results
 from edsf_lib.shipped import NOTEBOOKS, ROOT
 
@@ -75,8 +75,7 @@ def build_book(out: Path, results: Path = NOTEBOOKS, quick: bool = False) -> Pat
         (stage / "_config.yml").write_text(yaml.safe_dump(config))
         finished = read_results(results)
         values = substitutions(finished)
-        if finished.keys() >= set(PICTURED):
-            write_atomically(stage / PICTURE, headline_picture(finished))
+        redraw_headline(stage, finished)
         for page in (stage / "book").glob("*.md"):
             fill(page, values)
         (stage / "notebooks").mkdir()

@@ -16,6 +16,7 @@ from edsf_lib.runs.intervals import short
 from edsf_lib.shipped import ROOT
 
 SHOWN_FINDINGS = 2  # of an item, on the scorecard
+SHOWN_LATER = {"inconclusive": 1, "reproduced": 2}
 _EVIDENCE = re.compile(r"\[([^\]]+)\]\((evidence:[\w.-]+)\)")
 _PLACEHOLDER = re.compile(r"\{\{ ([^{}]+) \}\}")
 
@@ -95,7 +96,7 @@ def _scorecard_html(rows: list[dict[str, Any]], results: dict[str, Result]) -> s
             name = _link(_address(row), name)
             findings = results[chapter].record["verdicts"][row["id"]]["findings"]
         # What fails is shown first, since it explains the verdict.
-        pairs = [_said_and_found(f) for f in sorted(findings, key=lambda f: f["verdict"] == "reproduced")]
+        pairs = [_said_and_found(f) for f in sorted(findings, key=lambda f: SHOWN_LATER.get(f["verdict"], 0))]
         cells = [f"<td>{escape(said)}</td><td>{escape(found)}</td>" for said, found in pairs[:SHOWN_FINDINGS]]
         notes = [row["id"], *["from older code"] * row["older_code"]]
         notes += [f"{SHOWN_FINDINGS} of {len(pairs)} findings shown"] * (len(pairs) > SHOWN_FINDINGS)

@@ -3,17 +3,19 @@
 import io
 import json
 from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from edsf_lib.documents.compare import published_errors
+from edsf_lib.io.files import write_atomically
 from edsf_lib.report.colours import look
 from edsf_lib.report.plots import panels
 from edsf_lib.report.scorecard import Result
 
 PICTURE = "book/static/errors.png"
-PICTURED = ("coverage", "cut", "better_learning")  # the chapters that it draws on
+_CHAPTERS = ("coverage", "cut", "better_learning")  # the chapters that it draws on
 _TASKS = [
     "small coverage\np = 0.1",
     "small coverage\np = 0.3",
@@ -31,7 +33,7 @@ _BAR_WIDTH = 0.27
 
 def headline_errors(results: Mapping[str, Result]) -> pd.DataFrame:
     """The mean test errors that the chapters' tables show, with a row for each of the paper's tasks."""
-    coverage, cut, better = (results[name].record["metrics"] for name in PICTURED)
+    coverage, cut, better = (results[name].record["metrics"] for name in _CHAPTERS)
     rerun = [coverage[f"edsf_{task}"] for task in ("0.1", "0.3", "0.5", "large")]
     return pd.DataFrame(
         {
@@ -42,8 +44,10 @@ def headline_errors(results: Mapping[str, Result]) -> pd.DataFrame:
     )
 
 
-def headline_picture(results: Mapping[str, Result]) -> bytes:
-    """A PNG. Its description holds its numbers, so that a test can tell when it is out of date."""
+def redraw_headline(root: Path, results: Mapping[str, Result]) -> None:
+    """If its chapters are among the results. The PNG holds its numbers too, so a test can tell if it is out of date."""
+    if not results.keys() >= set(_CHAPTERS):
+        return
     errors, (figure, ax) = headline_errors(results), panels(height=2.7)
     places = np.arange(len(errors))
     for offset, (model, heights) in enumerate(errors.items(), -1):
@@ -55,4 +59,4 @@ def headline_picture(results: Mapping[str, Result]) -> bytes:
     figure.legend(loc="outside upper center", ncols=len(_LEGEND))
     png = io.BytesIO()
     figure.savefig(png, format="png", metadata={"Software": None, "Description": json.dumps(errors.to_dict("list"))})
-    return png.getvalue()
+    write_atomically(root / PICTURE, png.getvalue())
