@@ -164,7 +164,7 @@ chapter.say(
 # We count the evaluations and take the time, on the true functions. Both methods are vectorised, and `allocate` runs its greedy and local search.
 
 
-# %%
+# %% tags=["hide-input"]
 def race(items, trial):
     bidders, rng = auction(items, trial)
     bound = allocate(bidders, method="auto" if items <= 16 else "search").upper_bound

@@ -11,7 +11,7 @@
 #
 # A survey says who likes which products. Which few should you offer, so that most people find one that they like? Run
 #
-# ```
+# ```text
 # edsf run reach -p table survey.csv -p k 5
 # ```
 #
@@ -47,7 +47,7 @@ from edsf_lib.runs.parameters import checking_input
 chapter = Chapter("reach", globals())
 chapter.clear("report.html", "chosen.csv")
 
-# %%
+# %% tags=["hide-input"]
 with checking_input():
     options = {
         "items": items,

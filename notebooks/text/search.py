@@ -197,7 +197,7 @@ chapter.table(
 # ## Things to try
 #
 # - Add noise to what the first search is told, and see how much it can bear.
-# - Replace `search.ask()` by `search.ask(5)`, as if five experiments ran at once.
+# - Loop over `search.ask(5)` and tell each result, as if five experiments ran at once.
 
 # %% tags=["hide-input"]
 last = averaged[averaged.measured == measurements].pivot_table("regret", "trial", "method")

@@ -11,7 +11,7 @@
 #
 # How does a metric change across a [sweep](../book/sweeps.md)? This page plots any `results.csv`:
 #
-# ```
+# ```text
 # edsf run sweep_results -p results runs/r_sweep/results.csv -p x r_values -p y soft_loss -p by ""
 # ```
 #

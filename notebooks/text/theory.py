@@ -253,7 +253,7 @@ chapter.figure(
     "edsf.figure.2",
 )
 chapter.figure(
-    draw(submodular_construction(Coverage([[1, 1, 0], [0, 1, 1]])), 3.6),
+    draw(submodular_construction(Coverage([[1, 1, 0], [0, 1, 1]])), 5),
     "The whole construction for two items worth 2 each and 3 together. Each of the four sets has a capped and a plain unit.",
     "Two inputs feed eight hidden units, which feed four sums and one minimum.",
     "edsf.figure.3",

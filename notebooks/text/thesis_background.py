@@ -249,6 +249,9 @@ chapter.table(
 # %% [markdown]
 # ## Checking the statements
 #
+# Let two items cover $\{a, b\}$ and $\{b, c\}$, so that each is worth 2 and the pair 3. Take each by the toss of a coin. The four sets are then worth 0, 2, 2 and 3,
+# or $7/4$ on average. Such an average changes smoothly with the coins' chances, so it has a gradient to climb, which a set has not.
+#
 # The thesis quotes two guarantees. Climbing the *multilinear extension*, the expected value of a random set, keeps $1 - 1/e$ of the optimum.
 # From samples alone one can keep $(1 - c)/(1 + c - c^2)$ (Balkanski et al., 2016), where the *curvature* $c$ is the largest share of its value that an item can lose
 # in company. We test both on 8 items with $k = 3$, where expectations can be exact.

@@ -11,7 +11,7 @@
 #
 # Which items should you pick, given [a table](../book/tables.md) of sets and what they were worth? Run
 #
-# ```
+# ```text
 # edsf run your_data -p table bundles.csv -p k 5
 # ```
 #
@@ -56,7 +56,7 @@ chapter.clear(
 )
 _ = threadpool_limits(1)  # the same numbers on any number of cores
 
-# %%
+# %% tags=["hide-input"]
 with checking_input():
     text = {"decimal": decimal or None, "encoding": encoding}
     columns = {"items": items, "ignore": ignore, "item_separator": item_separator or None}

@@ -255,6 +255,17 @@ def test_every_page_fits_a_phone_and_every_link_leads_somewhere(page, built):
         assert target.is_file() and (not link.fragment or f'id="{link.fragment}"' in target.read_text()), link
 
 
+CLIPPED_TABLES = """[...document.querySelectorAll('article table')]
+    .filter(table => table.offsetWidth > table.parentElement.clientWidth + 1).map(table => table.rows[0].innerText)"""
+
+
+def test_no_table_is_cut_off_on_a_desktop(page):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for name in PAGES:
+        page.goto(f"{name}.html")
+        assert page.evaluate(CLIPPED_TABLES) == [], name
+
+
 def test_maths_search_menu_and_download(page):
     page.goto("search.html?q=polymatroid")
     page.locator("#search-results a[href*='theory']").first.click()
