@@ -25,7 +25,7 @@ welfare:
   steps: 10000
   ascent_steps: 5000
   instances: 40
-  plain_instances: 8
+  plain_instances: 15
   samples: 64
   universes: [50, 500, 1000]
 continuous_greedy:

@@ -17,7 +17,7 @@ device = "cpu"  # where to train
 steps = 10_000  # Adam steps in each fit; 5..1e6
 ascent_steps = 5000  # steps of Algorithm 1; 1..1e6
 instances = 40  # auctions in each setting; 1..1e4
-plain_instances = 8  # at most this many for the plain network, which is slow; 1..1e4
+plain_instances = 15  # at most this many for the plain network, which is slow; 1..1e4
 samples = 64  # labelled sets from each bidder; 5..1e5
 universes = [50, 500, 1000]  # numbers of elements; 5..1e5
 
