@@ -175,7 +175,7 @@ table = main.assign(error=main.error.round(3)).pivot_table(
 chapter.table(
     under_published(paper.to_frame("EDSF").T, table),
     f"Test L1 error from {samples} training sets: our mean and 95% interval over {instances} functions. "
-    "The paper's chapters run its recipe on more functions, so their means differ a little.",
+    "One unlucky fit can sway the recipe's mean here. The paper's chapters run it on more functions.",
 )
 
 figure, ax = panels(height=3.6)
