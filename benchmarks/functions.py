@@ -40,7 +40,7 @@ def race(name, kind, matrix, peer, run):
         "input": name,
         "ours": duration(mine),
         "peer": f"{peer}: {duration(theirs)}",
-        "speed-up": f"{theirs / mine:.0f}×",
+        "speed-up": f"{theirs / mine:.1f}×",
         "our value / its value": f"{values[0] / values[1]:.4f}",
     }
 

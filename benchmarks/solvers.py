@@ -58,7 +58,7 @@ files = [
 ]
 instances = {path.stem: read_instance(path) for path in sorted(files)}
 instances |= {f"random, {n:,}": from_lists(rng.integers(n // 2, size=(n, 20))) for n in (1000, 10_000, 100_000)}
-default, _ = timed(lambda: select(Coverage(instances["random, 100,000"]), 100))
+default, _ = timed(lambda: select(Coverage(instances["random, 100,000"]), 100), 2)  # the first call may compile
 note = f"The default `select` took {duration(default)} on the largest. "
 note += f"Peak memory, without the peers: {peak_memory()}."
 
