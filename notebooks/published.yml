@@ -39,7 +39,7 @@ continuous_greedy:
 thesis_background:
   cases: 20
 thesis_autoencoder:
-  models: 3
+  models: 5
   small_models: 1
   iterations: 3500
   epochs: 40
@@ -49,7 +49,7 @@ thesis_autoencoder:
   n_good: 20
   n_bad: 100
 thesis_optimizer:
-  models: 3
+  models: 5
   small_models: 1
   iterations: 3500
   epochs: 40
@@ -59,9 +59,9 @@ thesis_optimizer:
   n_good: 20
   n_bad: 100
   step_sizes: [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, 10000.0]
-  trials: 5
+  trials: 10
   sample_counts: [200, 800]
   hard_targets: [coverage, cut]
-  hard_trials: 2
+  hard_trials: 3
   hard_samples: 2000
   rounds: 300

@@ -14,7 +14,7 @@
 # %% tags=["parameters"]
 seed = 0  # draws the objective, the data and the starting weights; 0..1e9
 device = "cpu"  # where to train
-models = 3  # training runs on the larger problem; 1..1e3
+models = 5  # training runs on the larger problem; 1..1e3
 small_models = 1  # training runs of each decoder on the smaller one; 1..1e3
 iterations = 3500  # batches of pre-training; 1..1e6
 epochs = 40  # epochs of joint training; 1..1e4

@@ -14,7 +14,7 @@
 # %% tags=["parameters"]
 seed = 0  # draws the objective, the data and the starting weights; 0..1e9
 device = "cpu"  # where to train
-models = 3  # training runs on the larger problem; 1..1e3
+models = 5  # training runs on the larger problem; 1..1e3
 small_models = 1  # training runs of each decoder on the smaller one; 1..1e3
 iterations = 3500  # batches of pre-training; 1..1e6
 epochs = 40  # epochs of joint training; 1..1e4
@@ -24,10 +24,10 @@ c = 0.5  # its curvature; 0..1
 n_good = 20  # items in G; 1..100
 n_bad = 100  # items in B; 7..200
 step_sizes = [0.1, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1e3, 1e4]  # total lengths; 0..1e6
-trials = 5  # seeds in the comparison on Equation 4.1; 1..1e4
+trials = 10  # seeds in the comparison on Equation 4.1; 1..1e4
 sample_counts = [200, 800]  # labelled sets in that comparison; 50..1e5
 hard_targets = ["coverage", "cut"]  # the harder targets; one of coverage, cut
-hard_trials = 2  # seeds on each harder target; 1..1e4
+hard_trials = 3  # seeds on each harder target; 1..1e4
 hard_samples = 2000  # labelled sets for those; 50..1e5
 rounds = 300  # of Q-learning, with 32 episodes each; 1..1e6
 
@@ -154,13 +154,11 @@ outcomes["problem"] = [
 # %% tags=["hide-input"]
 large = dict(list(outcomes[outcomes.problem == "N = 600"].groupby("variant")))
 thesis = large[THESIS]
+HOLLOW = {"linestyle": "", "markersize": 7, "markeredgewidth": 1.6, "fillstyle": "none"}
 figure, ax = panels(height=2.8)
 ax.plot(thesis.before.iloc[0][:20], "-", color="grey", label="before")
 for variant in (THESIS, "ours", FEASIBLE):
-    after = large[variant].after.iloc[0][:20]
-    ax.plot(
-        after, linestyle="", markersize=7, fillstyle="none", label=variant, **look(variant)
-    )
+    ax.plot(large[variant].after.iloc[0][:20], label=variant, **HOLLOW, **look(variant))
 ax.set(xlabel="test set", ylabel="true value", xticks=range(0, 20, 2))
 legend_below(figure)
 chapter.figure(
@@ -358,6 +356,17 @@ chapter.table(
 chapter.table(
     hard.pivot_table("value", "method", "target", aggfunc=spread, sort=False),
     f"Harder targets, from {hard_samples:,} samples, over {hard_trials} seeds. Their curvature is too high for a guarantee, so optimisation from samples just returns its ranking.",
+)
+from_samples = pd.concat([easy, hard]).query("not method.str.contains('true')")
+means = from_samples.pivot_table("value", "method", ["target", "samples"], sort=False)
+ahead = [
+    f"on {target} from {samples:,} samples, {column.idxmax()} ({column.max():.1f} against {column['our surrogate']:.1f})"
+    for (target, samples), column in means.items()
+    if column.max() > column["our surrogate"]
+]
+chapter.say(
+    f"Of the methods that see only samples, another has a higher mean than our surrogate in {len(ahead)} of {means.shape[1]} settings"
+    + (f": {'; '.join(ahead)}." if ahead else ".")
 )
 value = dict(list(at_most.value))
 chapter.say(

@@ -299,6 +299,7 @@ MODELS_IN_FIGURES = {  # by chapter, and by the start of a figure's description
     ("welfare", "Bars of efficiency"): [],
     ("continuous_greedy", "Welfare, running time"): ["gradient ascent", "continuous greedy", "allocate"],
     ("thesis_autoencoder", "Four loss curves"): ["the thesis's model"],
+    ("thesis_optimizer", "Values of twenty"): ["thesis, 50 steps", "ours", "ours, feasible"],
     ("thesis_optimizer", "Mean value"): ["thesis, 50 steps", "thesis, one step", "ours", "ours, feasible"],
     ("real_data", "The errors"): ["our EDSF", "our DSF"],
     ("search", "Regret falls"): ["Search", "trusting the model"],
