@@ -16,7 +16,7 @@ from edsf_lib.runs.intervals import short
 from edsf_lib.shipped import ROOT
 
 SHOWN_FINDINGS = 2  # of an item, on the scorecard
-SHOWN_LATER = {"inconclusive": 1, "reproduced": 2}
+SHOWN_LATER = {"inconclusive": 1, "reproduced": 2}  # the rank of a verdict among them; any other comes first
 _EVIDENCE = re.compile(r"\[([^\]]+)\]\((evidence:[\w.-]+)\)")
 _PLACEHOLDER = re.compile(r"\{\{ ([^{}]+) \}\}")
 
